@@ -1,0 +1,31 @@
+"""How long work says where it is. The library never prints: a front end listens."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+Listener = Callable[[str], None]
+Item = TypeVar("Item")
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report(activity: str) -> None:
+    if listener := _listener.get():
+        listener(activity)
+
+
+def track(activity: str, items: Sequence[Item]) -> Iterator[Item]:
+    for number, item in enumerate(items, 1):
+        report(f"{activity} ({number} of {len(items)})")
+        yield item
