@@ -1,0 +1,64 @@
+"""What a user can say about a file that its header does not."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from dendrofit.errors import DataError
+
+LABELS = ("plot", "visit", "tree", "species")
+MEASURES = ("dbh", "girth", "height")
+ROLES = (*MEASURES, *LABELS, "age", "plot_area", "expansion", "lat", "lon")
+
+DBH_UNITS = ("cm", "mm", "in", "m")
+HEIGHT_UNITS = ("m", "dm", "ft", "cm")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """The reading options. A role that is left out is looked for under its usual names."""
+
+    dbh: str | None = None
+    girth: str | None = None
+    height: str | None = None
+    plot: str | Sequence[str] | None = None
+    tree: str | None = None
+    species: str | None = None
+    visit: str | None = None
+    age: str | None = None
+    plot_area: str | None = None
+    expansion: str | None = None
+    lat: str | None = None
+    lon: str | None = None
+    dbh_unit: str | None = None  # Also the unit of a girth.
+    height_unit: str | None = None
+    sheet: str | int | None = None  # A name, or a position counted from 1.
+    encoding: str | None = None
+    missing: str | float | Sequence[str | float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.dbh and self.girth:
+            raise DataError("Give either --dbh or --girth, not both.")
+        for name, units in (("dbh_unit", DBH_UNITS), ("height_unit", HEIGHT_UNITS)):
+            if (unit := getattr(self, name)) not in (None, *units):
+                raise DataError(f"{option(name)} must be one of {', '.join(units)}, not {unit!r}.")
+
+    def named(self) -> dict[str, list[str]]:
+        """The columns that were named, by role."""
+        return {role: names for role in ROLES if (names := _texts(getattr(self, role)))}
+
+    def missing_codes(self) -> list[str]:
+        return _texts(self.missing)
+
+
+def option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def quoted(names: Iterable[object], between: str = ", ") -> str:
+    return between.join(repr(str(name)) for name in names)
+
+
+def _texts(given: object) -> list[str]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return [str(item) for item in given]
+    return [] if given is None else [str(given)]

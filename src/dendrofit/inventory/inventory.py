@@ -1,0 +1,69 @@
+"""An inventory: the input as it came, beside its trees in standard names and units."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from dendrofit.arrays import Ints
+from dendrofit.errors import DataError
+from dendrofit.inventory.columns import ROLES, Columns, option, quoted
+from dendrofit.inventory.source import Source
+from dendrofit.inventory.units import METRES
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inventory:
+    """What `read` returns.
+
+    `trees` has a row for each row of `table`. Its dbh is in cm, height in m and plot_area in m², with NaN for not
+    measured. `roles` gives the column behind each standard name, or a tuple where several make up the plot.
+    """
+
+    source: Source
+    options: Columns
+    trees: pd.DataFrame
+    roles: dict[str, str | tuple[str, ...]]
+    dbh_unit: str
+    height_unit: str
+    notes: tuple[str, ...]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The input, unchanged. From a text file, every cell is text."""
+        return self.source.table
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def row_numbers(self) -> Ints:
+        """Each row's number as a spreadsheet shows it."""
+        return self.source.row_numbers
+
+    @property
+    def metres_per_height_unit(self) -> float:
+        return METRES[self.height_unit]
+
+    def require(self, *roles: str) -> None:
+        """Refuse an inventory that lacks one of these roles or other columns."""
+        for role in roles:
+            if role not in self.trees:
+                flags = "--dbh, or --girth for a circumference" if role == "dbh" else option(role)
+                remedy = f" Name it with {flags}." if role in ROLES else ""
+                raise DataError(
+                    f"No {role} column was found in {self.name}.{remedy} The columns are {quoted(self.source.header)}."
+                )
+
+    def __len__(self) -> int:
+        return len(self.trees)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.trees[key]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.trees
+
+    def __repr__(self) -> str:
+        return f"<Inventory {self.name!r}: {len(self):,} rows; {', '.join(self.roles) or 'no column recognised'}>"

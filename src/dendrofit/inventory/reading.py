@@ -1,0 +1,131 @@
+"""The one path by which every command and library call reads trees."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dendrofit.arrays import Floats
+from dendrofit.errors import DataError
+from dendrofit.inventory.cells import is_numeric, typed
+from dendrofit.inventory.columns import LABELS, ROLES, Columns
+from dendrofit.inventory.inventory import Inventory
+from dendrofit.inventory.labels import plot_columns, read_labels
+from dendrofit.inventory.names import unused
+from dendrofit.inventory.quantities import length_unit, read_quantity, square_metres
+from dendrofit.inventory.roles import assign_roles
+from dendrofit.inventory.source import Source, from_frame
+from dendrofit.inventory.units import CENTIMETRES, METRES, check_units
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def read(source: str | PathLike[str] | pd.DataFrame | Inventory, **options: Any) -> Inventory:
+    """Read trees from CSV, a workbook, Parquet or a DataFrame. The options are the fields of `Columns`."""
+    options = {name: value for name, value in options.items() if value is not None}
+    if isinstance(source, Inventory):
+        return _reinterpret(source, options) if options else source
+    columns = Columns(**options)
+    if isinstance(source, pd.DataFrame):
+        return _interpret(from_frame(source), columns)
+    loaded = _load(Path(source).expanduser(), columns)
+    if loaded.table.empty:
+        raise DataError(f"{loaded.name} has no rows under its header. Check that it is the right file.")
+    return _interpret(loaded, columns)
+
+
+def _load(path: Path, options: Columns) -> Source:
+    # Each format's library is imported only when it is needed.
+    try:
+        if path.suffix.lower() in WORKBOOKS:
+            from dendrofit.inventory.workbook import read_workbook
+
+            return read_workbook(path, options)
+        if path.suffix.lower() in (".parquet", ".pq"):
+            from dendrofit.inventory.parquet import read_parquet
+
+            return read_parquet(path)
+        from dendrofit.inventory.delimited import read_delimited
+
+        return read_delimited(path, options)
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror or error}. Check its name and folder.") from error
+
+
+def _reinterpret(inventory: Inventory, changes: dict[str, Any]) -> Inventory:
+    if any(changes.get(name) not in (None, getattr(inventory.options, name)) for name in ("sheet", "encoding")):
+        raise DataError(f"{inventory.name} is already read. For another sheet or encoding, read the file again.")
+    if "dbh" in changes or "girth" in changes:
+        changes = {"dbh": None, "girth": None} | changes
+    return _interpret(inventory.source, replace(inventory.options, **changes))
+
+
+def _interpret(source: Source, options: Columns) -> Inventory:
+    notes = list(source.notes)
+    roles = assign_roles(source.header, options, notes)
+    if "plot" in roles:
+        roles["plot"] = plot_columns(source, roles["plot"], "plot" in options.named(), notes)
+
+    labels = {role: read_labels(source, roles[role], role, notes).array for role in LABELS if role in roles}
+    numbers = {
+        role: values
+        for role, names in roles.items()
+        if role not in LABELS and (values := read_quantity(source, names[0], role, options, notes)) is not None
+    }
+    as_written = {roles[role][0]: values for role, values in numbers.items()}
+    if "girth" in numbers:
+        roles["dbh"], numbers["dbh"] = roles.pop("girth"), numbers.pop("girth") / np.pi
+        notes.append(f"Column {roles['dbh'][0]!r} is a girth, and was divided by π to give the diameter.")
+    dbh_unit, height_unit = _standardise(numbers, source, roles, options, notes)
+
+    standard = {role: found[role] for role in ROLES for found in (numbers, labels) if role in found}
+    roles = {role: roles[role] for role in standard}
+    others = _other_columns(source, roles, as_written, notes)
+    trees = pd.DataFrame(standard | others, index=source.table.index)
+    shown = {role: names[0] if len(names) == 1 else tuple(names) for role, names in roles.items()}
+    return Inventory(source, options, trees, shown, dbh_unit, height_unit, tuple(notes))
+
+
+def _standardise(
+    numbers: dict[str, Floats], source: Source, roles: dict[str, list[str]], options: Columns, notes: list[str]
+) -> tuple[str, str]:
+    """Convert `numbers` to cm, m and m², and return the file's units of diameter and height."""
+
+    def unit(role: str, stated: str | None, usual: str) -> str:
+        return stated or (length_unit(source, roles[role][0], role) if role in roles else None) or usual
+
+    units = dbh_unit, height_unit = unit("dbh", options.dbh_unit, "cm"), unit("height", options.height_unit, "m")
+    absent = np.full(len(source.table), np.nan)
+    check_units(numbers.get("dbh", absent), numbers.get("height", absent), units, options, notes)
+    for role, factor in (("dbh", CENTIMETRES[dbh_unit]), ("height", METRES[height_unit])):
+        if role in numbers:
+            numbers[role] = numbers[role] * factor
+    if "plot_area" in numbers:
+        numbers["plot_area"] = square_metres(numbers["plot_area"], source, roles["plot_area"][0], dbh_unit, notes)
+    return units
+
+
+def _other_columns(
+    source: Source, roles: dict[str, list[str]], as_written: dict[str, Floats], notes: list[str]
+) -> dict[str, Any]:
+    """The file's columns under their own names, as numbers where they are, for equations to use."""
+    others, header = {}, source.header
+    for name, (_, column) in zip(header, source.table.items(), strict=True):
+        if name in roles.get(name, ()):
+            continue
+        key = unused(f"{name}_input", header) if name in ROLES and name != "girth" else name
+        if key != name:
+            notes.append(f"Column {name!r} is not the {name} here. Equations know it as {key!r}.")
+        others[key] = as_written[name] if name in as_written else _plain(column, source.decimal).array
+    return others
+
+
+def _plain(column: pd.Series, decimal: str) -> pd.Series:
+    if pd.api.types.is_string_dtype(column.dtype):
+        return typed(column, decimal)
+    if is_numeric(column) and not isinstance(column.dtype, np.dtype):
+        return column.astype("float64" if column.hasnans else column.dtype.numpy_dtype)  # Engines know NaN, not NA.
+    return column

@@ -1,0 +1,85 @@
+"""Writing the input back with new columns, in the format that the file's ending names."""
+
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from dendrofit.errors import OutputError
+from dendrofit.inventory.cells import Cells, typed
+from dendrofit.inventory.columns import LABELS
+from dendrofit.inventory.inventory import Inventory
+from dendrofit.inventory.names import distinct, unused
+from dendrofit.inventory.source import Dialect
+from dendrofit.inventory.spreadsheets import write_csv, write_xlsx
+
+FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+def check_format(path: str | PathLike[str]) -> str:
+    """The path's ending in lower case, if it is one that can be written."""
+    ending = Path(path).suffix.lower()
+    if ending not in FORMATS:
+        raise OutputError(f"Cannot tell which format to write {Path(path).name} in. End it in {', '.join(FORMATS)}.")
+    return ending
+
+
+def joined(inventory: Inventory, added: pd.DataFrame) -> pd.DataFrame:
+    """The input, with numbers as numbers, and then the added columns. Rows are matched by position."""
+    return _beside(_typed_table(inventory), added)
+
+
+def write(inventory: Inventory, added: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write the input, with its values unchanged, and then the added columns."""
+    ending = check_format(path)
+    is_text = ending in (".csv", ".tsv")
+    table = inventory.table if is_text else _typed_table(inventory, cell_by_cell=ending == ".xlsx")
+    _save(_beside(table, added), Path(path), inventory.source.dialect or Dialect())
+
+
+def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write any table. Its index is written only if it has a name."""
+    _save(frame, Path(path), Dialect())
+
+
+def _save(frame: pd.DataFrame, path: Path, dialect: Dialect) -> None:
+    ending = check_format(path)
+    if levels := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(levels)
+    frame = frame.set_axis(distinct(map(str, frame.columns)), axis=1)
+    if ending == ".parquet":
+        from dendrofit.inventory.parquet import write_parquet
+
+        write_parquet(frame, path)
+    elif ending == ".xlsx":
+        write_xlsx(frame, path)
+    else:
+        write_csv(frame, path, Dialect("\t", dialect.decimal) if ending == ".tsv" else dialect)
+
+
+def _beside(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    # In a file that was filled before, the new results take the usual names and the old ones step aside.
+    earlier = {name: unused(f"{name}_previous", [*table, *added]) for name in added if name in table}
+    return pd.concat([table.rename(columns=earlier), added.set_axis(table.index)], axis=1)
+
+
+def _typed_table(inventory: Inventory, *, cell_by_cell: bool = False) -> pd.DataFrame:
+    source = inventory.source
+    if source.dialect is None:
+        return source.table
+    roles = {name: role for role, names in inventory.roles.items() for name in _each(names)}
+
+    def convert(name: str, text: pd.Series) -> pd.Series:
+        column = typed(text, source.decimal, is_label=roles.get(name) in LABELS)
+        if column is not text:
+            return column
+        if cell_by_cell and name in roles and roles[name] not in LABELS:  # One "dead" leaves the other heights numbers.
+            cells = Cells(text, source.decimal)
+            return text.astype(object).where(cells.unreadable(), cells.numbers())
+        return text.mask(text == "")
+
+    return pd.DataFrame({name: convert(name, text) for name, text in source.table.items()})
+
+
+def _each(names: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names
