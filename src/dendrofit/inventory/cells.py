@@ -47,6 +47,10 @@ class Cells:
     def are_codes(self) -> bool:
         return bool(matches(self._text, CODE).any())
 
+    def are_marks(self) -> bool:
+        """Whether there is no number, but some sign such as "?" that has a meaning of its own."""
+        return bool(np.isnan(self._numbers).all() and matches(self._text, ".").any())
+
     def are_whole(self) -> bool:
         return bool((matches(self._text, r"^-?\d+$") | self._blank).all())
 
@@ -75,7 +79,7 @@ class Cells:
 def typed(column: pd.Series, decimal: str = ".", *, is_label: bool = False) -> pd.Series:
     """A column of text as numbers, if that loses nothing. Labels 1.1 and 1.10 differ, so they stay text."""
     cells = Cells(column, decimal)
-    if cells.unreadable().any() or cells.are_codes() or (is_label and not cells.are_whole()):
+    if cells.unreadable().any() or cells.are_codes() or cells.are_marks() or (is_label and not cells.are_whole()):
         return column
     numbers = pd.Series(cells.numbers(), index=column.index, name=column.name)
     return numbers.astype("int64") if cells.are_whole() and not numbers.hasnans else numbers

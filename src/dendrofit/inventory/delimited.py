@@ -20,6 +20,8 @@ from dendrofit.inventory.layout import find_header, lay_out
 from dendrofit.inventory.source import Dialect, Source
 
 SEPARATORS = ",;\t|"
+# Those of the languages whose column names are known. A table has too few words to choose well among all encodings.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "gb18030"]
 SAMPLE_CHARACTERS = 65_536
 
 
@@ -31,6 +33,8 @@ def read_delimited(path: Path, options: Columns) -> Source:
     samples = {separator: list(_split(text[:SAMPLE_CHARACTERS], separator)) for separator in SEPARATORS}
     headers = {separator: find_header(rows, options) for separator, rows in samples.items()}
     separator = max(headers, key=lambda separator: headers[separator][:3])
+    if not headers[separator].texts:
+        raise DataError(f"{path.name} has no header. Add a first row that names the columns, such as dbh and height.")
     rows, position = samples[separator], headers[separator].position
     dialect = Dialect(separator, _decimal_mark(rows[position + 1 :], separator))
 
@@ -46,7 +50,7 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, list[str]]:
             return content.decode(encoding).removeprefix("\ufeff"), []
         except (LookupError, UnicodeError) as error:
             raise DataError(f"{path.name} cannot be read as {encoding}: {error}. Try another --encoding.") from error
-    match = charset_normalizer.from_bytes(content).best()
+    match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
     if match is None:
         raise DataError(
             f"{path.name} is not text in a known encoding. Name one with --encoding or, "
@@ -96,7 +100,7 @@ def _parse(text: str, separator: str, width: int, header_row: int, notes: list[s
         pyarrow.csv.ConvertOptions(column_types=schema, check_utf8=False),
     )
     count = len(table) + len(uneven)
-    if count < content.count(b"\n") + (not content.endswith(b"\n")):
+    if count < content.count(b"\n" if b"\n" in content else b"\r") + (text[-1] not in "\r\n"):
         _split(text, separator, strict=True)  # Some cell spans lines: a stray quote must not swallow trees.
 
     numbers = np.delete(np.arange(1, count + 1), np.array(list(uneven), dtype=int) - 1)

@@ -61,29 +61,33 @@ def lay_out(
 
     kept = np.flatnonzero(filled.any(axis=0))
     notes = []
-    if units := _units(body.iloc[kept[0]]) if len(kept) else {}:
+    units = _units(body.iloc[kept[0]]) if len(kept) else None
+    if units is not None:
         notes.append(f"Row {row_numbers[kept[0]]} was read as the columns' units.")
         kept = kept[1:]
-    while len(kept) and _is_summary(body.iloc[kept[-1]]):
+    while len(kept) and _ends_in_summary(body.iloc[kept[-2:]]):
         notes.append(f"Row {row_numbers[kept[-1]]} is a total or a mean, not a tree, and was left out.")
         kept = kept[:-1]
     table = body if len(kept) == len(body) else body.iloc[kept].reset_index(drop=True)
-    return Source(name, table, row_numbers[kept], dialect, units, tuple(notes))
+    return Source(name, table, row_numbers[kept], dialect, units or {}, tuple(notes))
 
 
 def _filled(column: pd.Series) -> Bools:
     return flags(pc.not_equal(pc.ascii_trim_whitespace(as_text(column)), ""))
 
 
-def _units(row: pd.Series) -> dict[str, str]:
+def _units(row: pd.Series) -> dict[str, str] | None:
+    """Each column's unit, if this is a row of units. A dash there means that a column has none."""
     if any(re.match(NUMBER, str(cell).strip()) for cell in row):
-        return {}
+        return None
     units = {name: unit for name, cell in row.items() if (unit := unit_called(str(cell)))}
     # A lone "M" or "in" elsewhere could be a code.
     measured = any(meaning.role in MEASURES for name in units if (meaning := meaning_of(name)))
-    return units if measured or len(units) > 1 else {}
+    only_dashes = not any(str(cell).strip(" -") for cell in row)
+    return units if measured or len(units) > 1 or only_dashes else None
 
 
-def _is_summary(row: pd.Series) -> bool:
-    first = next(text for cell in row if (text := str(cell).strip(" \t\r\n\f\v")))
-    return bool(SUMMARY.fullmatch(" ".join(words(first))))
+def _ends_in_summary(rows: pd.DataFrame) -> bool:
+    firsts = [next((cell for cell in row if str(cell).strip()), "") for row in rows.to_numpy()]
+    # A plot may be called "Media", but then the tree before is in it too.
+    return firsts.count(firsts[-1]) == 1 and bool(SUMMARY.fullmatch(" ".join(words(str(firsts[-1])))))

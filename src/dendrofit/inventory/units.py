@@ -20,6 +20,7 @@ USUAL_PAIRS = [
 TALLEST_M = 65
 THICKEST_CM = 120
 FEWEST_TO_REFUSE = 5
+USUAL_SLENDERNESS = 0.8  # m of height per cm of diameter
 
 
 def check_units(dbh: Floats, height: Floats, units: tuple[str, str], options: Columns, notes: list[str]) -> None:
@@ -38,8 +39,13 @@ def check_units(dbh: Floats, height: Floats, units: tuple[str, str], options: Co
         flags = (f"--dbh-unit {pair[0]}", f"--height-unit {pair[1]}")
         return " ".join(flag for flag, count in zip(flags, counts, strict=True) if count)
 
+    def oddness(pair: tuple[str, str]) -> float:
+        slenderness = _median(height / dbh) * METRES[pair[1]] / CENTIMETRES[pair[0]]
+        return float(np.nan_to_num(abs(np.log(slenderness / USUAL_SLENDERNESS))))
+
     allowed = [pair for pair in USUAL_PAIRS if stated[0] in (None, pair[0]) and stated[1] in (None, pair[1])]
-    likely = list(dict.fromkeys(as_options(pair) for pair in allowed if not _fault(dbh, height, *pair)))
+    possible = sorted((pair for pair in allowed if not _fault(dbh, height, *pair)), key=oddness)
+    likely = list(dict.fromkeys(map(as_options, possible)))
     advice = f"The likely units are {', or else '.join(likely[:2])}" if likely else "Check the columns and their units"
     raise DataError(f"{fault} {advice}. If the values are right as they are, say so with {as_options(units)}.")
 

@@ -38,7 +38,7 @@ def _load(path: Path, wanted: str | int | None) -> dict[str, Rows]:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             can_merge = path.suffix.lower() != ".ods"
             return {
-                name: _rows(book.get_sheet_by_name(name, load_merged_cells=can_merge))
+                name: _rows(book.get_sheet_by_name(name, load_merged_cells=can_merge), can_merge)
                 for name in _sheet_names(book, wanted)
             }
     except CalamineError as error:
@@ -59,16 +59,18 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
     raise DataError(f"There is no sheet {wanted!r} for --sheet. The sheets are {quoted(by_name.values())}.")
 
 
-def _rows(sheet: CalamineSheet) -> Rows:
+def _rows(sheet: CalamineSheet, can_merge: bool) -> Rows:
     # A workbook stores every number as a float, but shows plot 7.0 as 7.
     rows: Rows = [
         [int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell for cell in row]
         for row in sheet.to_python(skip_empty_area=False)
     ]
     # A plot number merged down the side of its trees belongs to each of them.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0] if rows else ()) else ():
-            row[left] = rows[top][left]
+    merged = sheet.merged_cell_ranges if can_merge else None
+    for (top, left), (bottom, right) in merged or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left == right < len(row):
+                row[left] = rows[top][left]
     return rows
 
 
