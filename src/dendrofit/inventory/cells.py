@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dendrofit.arrays import Bools, Floats
+from dendrofit.arrays import Bools, Floats, Ints
 
 BLANKS = ("", "na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "-", "--", "–", "—", ".", "?")
 NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
@@ -29,9 +29,8 @@ class Cells:
     """A column as text. Each distinct spelling is examined once, which is what makes a large file quick."""
 
     def __init__(self, column: pd.Series, decimal: str = ".", missing: Sequence[str] = ()) -> None:
-        encoded = as_text(column).dictionary_encode()
-        self._rows = encoded.indices.to_numpy()
-        self._text = pc.utf8_trim(pc.utf8_normalize(encoded.dictionary, "NFKC"), PADDING)
+        text, self._rows = spellings(column)
+        self._text = pc.utf8_trim(pc.utf8_normalize(text, "NFKC"), PADDING)
         self._decimal = decimal
         blanks = pa.array([*BLANKS, *(code.strip().lower() for code in missing)], self._text.type)
         self._blank = flags(pc.is_in(pc.utf8_lower(self._text), blanks))
@@ -89,14 +88,16 @@ def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "iuf"
 
 
-def as_text(column: pd.Series) -> pa.Array:
-    """Every cell as text, with "" for an empty one."""
-    cells = pa.array(column if is_numeric(column) else column.astype("str"), from_pandas=True)
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.combine_chunks()
-    if pa.types.is_floating(cells.type) and _are_whole(cells.drop_null().to_numpy()):
-        cells = cells.cast(pa.int64())  # A long id would otherwise be written with an exponent.
-    return cells.cast(pa.large_string()).fill_null("")
+def spellings(column: pd.Series) -> tuple[pa.Array, Ints]:
+    """The column's distinct values as text, with "" for an empty cell, and which of them each row holds."""
+    rows, values = pd.factorize(column if is_numeric(column) else column.astype("str"))
+    distinct = pa.array(values)
+    if isinstance(distinct, pa.ChunkedArray):
+        distinct = distinct.combine_chunks()
+    if pa.types.is_floating(distinct.type) and _are_whole(distinct.to_numpy()):
+        distinct = distinct.cast(pa.int64())  # A long id would otherwise be written with an exponent.
+    text = pa.concat_arrays([pa.array([""], pa.large_string()), distinct.cast(pa.large_string())])
+    return text, rows + 1
 
 
 def matches(text: pa.Array, pattern: str) -> Bools:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from dendrofit.arrays import Bools, Ints
-from dendrofit.inventory.cells import NUMBER, as_text, flags
+from dendrofit.inventory.cells import NUMBER
 from dendrofit.inventory.columns import MEASURES, Columns
 from dendrofit.inventory.names import distinct, meaning_of, unit_called, words
 from dendrofit.inventory.source import Dialect, Source
@@ -73,7 +72,7 @@ def lay_out(
 
 
 def _filled(column: pd.Series) -> Bools:
-    return flags(pc.not_equal(pc.ascii_trim_whitespace(as_text(column)), ""))
+    return (column.astype("str").str.strip() != "").to_numpy()
 
 
 def _units(row: pd.Series) -> dict[str, str] | None:

@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dendrofit import progress
 from dendrofit.errors import OutputError
-from dendrofit.inventory.cells import as_text, is_numeric, matches
+from dendrofit.inventory.cells import is_numeric, matches, spellings
 from dendrofit.inventory.source import Dialect
 
 FORMULA = r"^(\s*[-+=@]|[\t\r])"
@@ -63,20 +64,21 @@ def write_xlsx(frame: pd.DataFrame, path: Path) -> None:
             sheet.set_column(number, number, 19 if column.dtype.kind == "M" else min(max(len(name) + 2, 11), 40))
             _write_text(sheet, 0, number, name)
         for row, cells in enumerate(frame.to_numpy(object, na_value=None), 1):
+            if row % 10_000 == 0:
+                progress.report(f"Writing the workbook (row {row:,} of {len(frame):,}; CSV and Parquet are faster)")
             for number, cell in enumerate(cells):
                 if cell is not None:
                     _write_cell(sheet, row, number, cell, times)
 
 
 def _fields(column: pd.Series, dialect: Dialect) -> pa.Array:
+    text, rows = spellings(column)
     if is_numeric(column):
-        text = pc.replace_substring(as_text(column), ".", dialect.decimal)
-        return _quote(text, dialect.separator) if dialect.decimal == dialect.separator else text
-    encoded = as_text(column).dictionary_encode()
-    text = encoded.dictionary
-    would_run = matches(text, FORMULA) & ~matches(text, HARMLESS)
-    text = pc.if_else(would_run, pc.utf8_replace_slice(text, 0, 0, "'"), text)
-    return _quote(text, dialect.separator).take(encoded.indices)
+        text = pc.replace_substring(text, ".", dialect.decimal)
+    else:
+        would_run = matches(text, FORMULA) & ~matches(text, HARMLESS)
+        text = pc.if_else(would_run, pc.utf8_replace_slice(text, 0, 0, "'"), text)
+    return _quote(text, dialect.separator).take(rows)
 
 
 def _quote(text: pa.Array, separator: str) -> pa.Array:
