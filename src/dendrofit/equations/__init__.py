@@ -1,0 +1,1 @@
+"""Equations: a safe parser, exact derivatives, the catalogue and starting values."""

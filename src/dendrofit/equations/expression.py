@@ -17,6 +17,7 @@ class Call(NamedTuple):
 Expression: TypeAlias = float | str | Call  # a number, a name, or a call
 
 FUNCTIONS = ("exp", "log", "log10", "sqrt", "abs", "tanh", "sin", "cos", "atan")
+PAIR_FUNCTIONS = ("min", "max")
 
 
 def call(operation: str, *arguments: Expression) -> Call:
@@ -80,6 +81,9 @@ def derivative(expression: Expression, name: str) -> Expression:
             return plus(times(dx, y), times(x, dy))
         case "/":
             return minus(over(dx, y), times(over(expression, y), dy))
+        case "min" | "max":
+            first_wins = call("step", minus(x, y) if expression.operation == "max" else minus(y, x))
+            return plus(times(first_wins, dx), times(minus(1.0, first_wins), dy))
         case "^" if isinstance(y, float):
             return times(times(y, power(x, y - 1)), dx)
         case "^":
@@ -89,7 +93,8 @@ def derivative(expression: Expression, name: str) -> Expression:
         "log": over(1.0, x),
         "log10": over(1 / math.log(10), x),
         "sqrt": over(0.5, expression),
-        "abs": over(expression, x),
+        "abs": minus(times(2.0, call("step", x)), 1.0),
+        "step": 0.0,
         "tanh": minus(1.0, power(expression, 2.0)),
         "sin": call("cos", x),
         "cos": negative(call("sin", x)),

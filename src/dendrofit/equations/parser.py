@@ -5,13 +5,14 @@ import math
 import re
 import warnings
 
-from dendrofit.equations.expression import FUNCTIONS, Expression, call, negative
+from dendrofit.equations.expression import FUNCTIONS, PAIR_FUNCTIONS, Expression, call, negative
 from dendrofit.errors import ModelError
 
 LONGEST = 1000  # characters
 DEEPEST = 60  # nested operations
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
+_OFFERED = ", ".join(FUNCTIONS + PAIR_FUNCTIONS)
 _SYNONYMS = {"ln": "log"}
 # Formulas pasted from a paper bring their own signs.
 _TYPOGRAPHY = str.maketrans({"^": "**", "−": "-", "–": "-", "·": "*", "×": "*", "²": "**2", "³": "**3"})
@@ -67,23 +68,24 @@ def parse(text: str) -> Expression:
                 return convert(operand, depth + 1)
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
                 return call(_OPERATORS[type(operator)], convert(left, depth + 1), convert(right, depth + 1))
-            case ast.Call(ast.Name() as function, [argument], []):
-                return call(_function(name(function)), convert(argument, depth + 1))
+            case ast.Call(ast.Name() as function, arguments, []):
+                operation = _function(name(function), len(arguments))
+                return call(operation, *(convert(argument, depth + 1) for argument in arguments))
         raise ModelError(
             f"Cannot read {text.strip()!r}. An equation holds only numbers with decimal points, names, + - * / ^, "
-            f"brackets and the functions {', '.join(FUNCTIONS)}."
+            f"brackets and the functions {_OFFERED}."
         )
 
     return convert(tree.body, 0)
 
 
-def _function(name: str) -> str:
+def _function(name: str, arguments: int) -> str:
     function = _SYNONYMS.get(name.lower(), name.lower())
-    if function not in FUNCTIONS:
-        raise ModelError(
-            f"{name!r} is not a function that equations can use ({', '.join(FUNCTIONS)}). "
-            f"For a product, write {name}*(...)."
-        )
+    if function not in FUNCTIONS + PAIR_FUNCTIONS:
+        raise ModelError(f"{name!r} is not a function ({_OFFERED}). For a product, write {name}*(...).")
+    if arguments != 1 + (function in PAIR_FUNCTIONS):
+        wanted = "two arguments" if function in PAIR_FUNCTIONS else "one argument"
+        raise ModelError(f"{name}() takes {wanted}. Write numbers with decimal points, not commas.")
     return function
 
 

@@ -30,6 +30,9 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "sin": np.sin,
     "cos": np.cos,
     "atan": np.arctan,
+    "min": np.minimum,
+    "max": np.maximum,
+    "step": lambda x: np.heaviside(x, 0.5),
 }
 
 

@@ -1,0 +1,44 @@
+"""The named equations."""
+
+import difflib
+import re
+import unicodedata
+from itertools import groupby
+
+from dendrofit.equations.entry import Entry
+from dendrofit.equations.simple_curves import SIMPLE_CURVES
+from dendrofit.errors import ModelError
+
+CATALOGUE: dict[str, Entry] = {entry.name: entry for entry in SIMPLE_CURVES}
+_BY_ANY_NAME = {name: entry for entry in CATALOGUE.values() for name in (entry.name, *entry.aliases)}
+
+
+def is_formula(text: str) -> bool:
+    return "~" in text or "=" in text
+
+
+def look_up(name: str) -> Entry:
+    """The entry for a name in any letter case, with or without accents."""
+    plain = unicodedata.normalize("NFKD", name[:100].strip().lower()).encode("ascii", "ignore").decode()
+    key = re.sub(r"[\s-]+", "_", plain)
+    if key not in _BY_ANY_NAME:
+        near = difflib.get_close_matches(key, _BY_ANY_NAME, 1)
+        raise ModelError(
+            f"There is no equation called {name[:100]!r}.{f' Did you mean {near[0]!r}?' if near else ''} "
+            "`dendrofit equations` lists the names, or type your own, such as 'height ~ 1.3 + a*dbh^b'."
+        )
+    return _BY_ANY_NAME[key]
+
+
+def listing() -> str:
+    """Every name beside its formula, since one name means different curves in different countries."""
+    lines = ["dbh is in cm and heights in m; B is breast height (breast_height in a typed formula)."]
+    for family, entries in groupby(CATALOGUE.values(), lambda entry: entry.family):
+        lines += ["", f"{family.capitalize()} curves"]
+        for entry in entries:
+            aliases = f" (also {', '.join(entry.aliases)})" if entry.aliases else ""
+            lines += [
+                f"  {entry.name:20}{entry.formula.replace('breast_height', 'B')}",
+                f"{'':24}{entry.source}{aliases}",
+            ]
+    return "\n".join(lines)
