@@ -1,0 +1,1 @@
+"""Models: frozen specifications whose fits predict, calibrate, simulate and save."""

@@ -1,0 +1,230 @@
+"""A fitted curve."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from dendrofit.arrays import Floats
+from dendrofit.errors import ModelError
+from dendrofit.files import Location
+from dendrofit.mixed.alternation import Outcome
+from dendrofit.models import estimation
+from dendrofit.models.calibration import Calibration, calibrate
+from dendrofit.models.contract import POPULATION, check_draws, check_level, prediction_table
+from dendrofit.models.curve import Curve
+from dendrofit.models.estimates import Effects, Estimates, Record
+from dendrofit.models.form import Form
+from dendrofit.models.plausible import behaves_like_trees
+from dendrofit.models.prediction import Predictor
+from dendrofit.models.summary import summary
+from dendrofit.models.table import Trees, as_frame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CurveFit:
+    """What `Curve.fit` returns. It knows no plot until it is calibrated."""
+
+    spec: Curve
+    form: Form
+    estimates: Estimates
+    record: Record
+    recurring: list[Effects]  # by level; empty where groups do not recur
+    calibration: Calibration | None = None
+    fitted_effects: list[Effects] | None = None  # of the fitted groups; not saved
+
+    @staticmethod
+    def of(spec: Curve, training: estimation.Training, outcome: Outcome, pooled: estimation.Pooled) -> "CurveFit":
+        form = training.form
+        estimates, record, effects = estimation.conclude(training, outcome, pooled)
+        recurring = [x if level.recurring else x.take([]) for level, x in zip(form.random, effects, strict=True)]
+        fit = CurveFit(spec, form, estimates, record, recurring, fitted_effects=effects)
+        example = training.rows.take(slice(1))
+        if (
+            form.random
+            and not behaves_like_trees(form, estimates, example, estimates.marginal)[0]
+            and behaves_like_trees(form, estimates, example, estimates.fixed)[0]
+        ):
+            fit = replace(fit, estimates=replace(estimates, marginal=estimates.fixed))
+            return fit.noting("The pooled curve is implausible, so plots without heights get the typical plot's curve.")
+        return fit
+
+    def noting(self, *notes: str) -> "CurveFit":
+        return replace(self, record=replace(self.record, notes=(*self.notes, *notes)))
+
+    @property
+    def response(self) -> str:
+        return self.form.equation.response
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that a prediction needs."""
+        return tuple(dict.fromkeys([*self.form.equation.variables, *(term.column for term in self.form.terms)]))
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and greatest fitted value of the response and of each numeric input."""
+        return self.estimates.ranges
+
+    @property
+    def breast_height(self) -> float:
+        return self.spec.breast_height
+
+    @property
+    def converged(self) -> bool:
+        """Always true: a fit that does not converge raises FitError instead."""
+        return True
+
+    @property
+    def method(self) -> str:
+        return self.record.method
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Rows left out, fallbacks taken and doubts about the fit."""
+        return self.record.notes
+
+    @property
+    def sigma(self) -> float:
+        return self.estimates.sigma
+
+    @property
+    def loglik(self) -> float:
+        """On the response's own scale, so that a log form compares with any other."""
+        return self.record.loglik
+
+    @property
+    def df(self) -> int:
+        """The number of estimated parameters, with those of the variances."""
+        sizes = [(len(level.parameters), level.covariance) for level in self.form.random]
+        errors = [len(part.start) for part in (self.form.variance, self.form.correlation) if part]
+        random = sum(size if shape == "diagonal" else size * (size + 1) // 2 for size, shape in sizes)
+        return len(self.estimates.fixed) + 1 + random + sum(errors)
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.df - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        rows = self.estimates.rows - self.record.restricted * len(self.estimates.fixed)
+        return self.df * float(np.log(max(rows, 1))) - 2 * self.loglik
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """The fixed effects by name: estimate, se, df, t, two-sided p, and the 95% interval."""
+        estimate, se = self.estimates.fixed, np.sqrt(self.estimates.covariance.diagonal())
+        freedom = np.array(self.record.freedom)
+        t, half = estimate / np.where(se > 0, se, np.nan), stdtrit(freedom, 0.975) * se
+        columns = {"estimate": estimate, "se": se, "df": freedom, "t": t, "p": 2 * stdtr(freedom, -np.abs(t))}
+        return pd.DataFrame(columns | {"lower": estimate - half, "upper": estimate + half}, self.form.coefficients)
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """Of the fixed effects."""
+        return pd.DataFrame(self.estimates.covariance, self.form.coefficients, self.form.coefficients, copy=True)
+
+    @property
+    def random_covariance(self) -> dict[str, pd.DataFrame]:
+        """By each level's `by`."""
+        return {
+            level.by: pd.DataFrame(root @ root.T, self._slots, self._slots).loc[names, names]
+            for level, root in zip(self.form.random, self.estimates.random_roots, strict=True)
+            for names in [list(level.parameters)]
+        }
+
+    @property
+    def random_effects(self) -> dict[str, pd.DataFrame]:
+        """By each level's `by`: the effects of the calibrated groups or, before calibration, of the fitted ones."""
+        levels = self.calibration.effects if self.calibration else self.fitted_effects or self.recurring
+        return {
+            level.by: pd.DataFrame(known.values, ["/".join(key) for key in known.keys], self._slots)[
+                list(level.parameters)
+            ].rename_axis(level.by)
+            for level, known in zip(self.form.random, levels, strict=True)
+        }
+
+    @property
+    def variance_parameters(self) -> dict[str, float]:
+        return dict(zip(self.form.variance.names if self.form.variance else (), self.estimates.variance, strict=True))
+
+    @property
+    def correlation_parameters(self) -> dict[str, float]:
+        """Per step of `form.time_step`."""
+        names = self.form.correlation.names if self.form.correlation else ()
+        return dict(zip(names, self.estimates.correlation, strict=True))
+
+    @cached_property
+    def _slots(self) -> list[str]:
+        return [self.form.equation.parameters[index] for index in self.form.slots]
+
+    def calibrate(
+        self, measured: Trees, method: Literal["iterated", "one-step"] = "iterated", restrain: bool = True
+    ) -> "CurveFit":
+        """The fit, localised to the groups that have measured rows here, in place of any earlier calibration.
+
+        With `restrain`, a plot whose height curve would fall or explode keeps its level but less of its own shape.
+        """
+        if method not in ("iterated", "one-step"):
+            raise ModelError(f"Calibration is 'iterated' or 'one-step', not {method!r}.")
+        rows = self.form.read(as_frame(measured), with_response=True)
+        known = calibrate(self.form, self.estimates, self.recurring, rows, method == "iterated", restrain)
+        return replace(self, calibration=known)
+
+    def predict(self, new: Trees, level: float = 0.9, population: Literal["mean", "typical"] = "mean") -> pd.DataFrame:
+        """A row for each row of `new`: estimate, se, lower, upper, source, extrapolated and note.
+
+        The interval is for one new observation. A row of no calibrated group gets the `population`'s mean, or the
+        curve of the typical group, whose random effects are zero.
+        """
+        check_level(level)
+        frame = as_frame(new)
+        rows = self.form.read(frame, with_response=False)
+        predictor = self._predictor(population)
+        values, depth = predictor.predict(rows, level)
+        values[[0, 2, 3]] = self._floored(values[[0, 2, 3]])
+        sources = [POPULATION, *(level.columns[-1] for level in self.form.random)]
+        remarks = {"a covariate is missing, rare or unknown, and takes its average": rows.averaged}
+        if restrained := predictor.calibration.restrained:
+            remarks["its plot's curve was held to a plausible shape"] = rows.groupings[-1].among(restrained) >= 0
+        quantities = self.form.quantities(rows)
+        ranges = {name: self.ranges[name] for name in quantities if name in self.ranges}
+        return prediction_table(frame.index, values, sources, depth, quantities | rows.numbers, ranges, remarks)
+
+    def simulate(self, new: Trees, draws: int = 100, seed: int = 0) -> pd.DataFrame:
+        """Joint draws of new observations, a column each. Rows of one group share that group's error."""
+        frame = as_frame(new)
+        check_draws(draws, len(frame))
+        rows = self.form.read(frame, with_response=False)
+        usable = rows.finite()
+        result = np.full((draws, len(frame)), np.nan)
+        rng = np.random.default_rng(seed)
+        result[:, usable] = self._predictor("mean").simulate(rows.take(usable.nonzero()[0]), draws, rng)
+        return pd.DataFrame(self._floored(result).T, frame.index)
+
+    def _predictor(self, population: str) -> Predictor:
+        if population not in ("mean", "typical"):
+            raise ModelError(f"The population's curve is its 'mean' or the 'typical' one, not {population!r}.")
+        return Predictor(
+            self.form, self.estimates, self.calibration or Calibration(self.recurring), population != "mean"
+        )
+
+    def _floored(self, values: Floats) -> Floats:
+        """A tree with a diameter reaches breast height, and no size is negative."""
+        if self.form.equation.is_height_by_diameter:
+            return np.maximum(values, self.spec.breast_height)
+        return np.maximum(values, 0.0) if self.response in ("height", "dbh") else values
+
+    def save(self, path: Location) -> None:
+        """Write the model as JSON, which `dendrofit.load` reads. It holds no trees."""
+        from dendrofit.models.model_file import save
+
+        save(self, path)
+
+    def summary(self) -> str:
+        return summary(self)
+
+    __repr__ = summary

@@ -1,0 +1,88 @@
+"""What fitting and calibration learn, as plain numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dendrofit.arrays import Floats
+from dendrofit.mixed.problem import Elimination, Problem
+from dendrofit.models.form import Rows
+from dendrofit.models.table import Key
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Covariances of random effects have a row and column for each of the form's slots."""
+
+    fixed: Floats
+    covariance: Floats  # of the fixed effects
+    sigma: float
+    random_roots: Floats  # by level, outermost first: R, where the covariance is R·R'
+    variance: tuple[float, ...]
+    correlation: tuple[float, ...]
+    marginal: Floats  # the curve fitted without regard to groups: the mean of a tree from any of them
+    marginal_variance: float
+    ranges: dict[str, tuple[float, float]]  # of the inputs and the response
+    rows: int
+    groups: tuple[int, ...]  # by level
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """How a fit went."""
+
+    loglik: float
+    method: str
+    restricted: bool
+    iterations: int
+    freedom: tuple[int, ...]  # of each fixed effect's t statistic
+    fingerprint: str  # of the responses, so that only fits to the same rows are compared
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """One level's calibrated groups.
+
+    If the parameters that a group inherits (the fixed effects, plus the effects of the groups that hold it) are off
+    by d, its own effect is off by slope·d + root'·z, with z standard normal.
+    """
+
+    keys: list[Key]
+    values: Floats  # groups by slots
+    roots: Floats  # groups by slots by slots
+    slopes: Floats  # groups by slots by fixed effects
+
+    @staticmethod
+    def none(slots: int, fixed: int) -> "Effects":
+        return Effects([], np.zeros((0, slots)), np.zeros((0, slots, slots)), np.zeros((0, slots, fixed)))
+
+    def take(self, chosen: list[int]) -> "Effects":
+        return Effects([self.keys[at] for at in chosen], self.values[chosen], self.roots[chosen], self.slopes[chosen])
+
+    def updated(self, newer: "Effects") -> "Effects":
+        replaced = set(newer.keys)
+        kept = self.take([at for at, key in enumerate(self.keys) if key not in replaced])
+        arrays = ((kept.values, newer.values), (kept.roots, newer.roots), (kept.slopes, newer.slopes))
+        return Effects(kept.keys + newer.keys, *map(np.concatenate, arrays))
+
+
+@dataclass(frozen=True, eq=False)
+class Tails:
+    """What each calibrated series' errors say of its next step, in units of their standard deviation."""
+
+    keys: list[Key]
+    times: Floats  # of the last measurement
+    forecasts: Floats  # series by (derivative by each fixed effect, then residual)
+    explained: Floats  # the share of the next error's variance that is known
+
+
+def effects_of(problem: Problem, rows: Rows, effects: Floats, linear: Elimination, sigma: float) -> list[Effects]:
+    """A problem's effects by level, outermost first. Its levels are the innermost of the rows' groupings."""
+    groups, result = problem.groups, []
+    own, slopes = groups.own(effects), -linear.gains.swapaxes(1, 2) @ linear.taken[:, :, :-1]
+    for at, level in enumerate(groups.levels):
+        labels, these = rows.groupings[-1 - at], groups.of(at)
+        keys = [labels.keys[code] for code in labels.codes[level.starts[:-1]].tolist()]
+        result.append(Effects(keys, own[these], sigma * linear.gains[these], slopes[these]))
+    return result[::-1]

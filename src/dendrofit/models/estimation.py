@@ -1,0 +1,192 @@
+"""Fitting a curve: from a table to estimates, through starting values and the engine."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dendrofit.arrays import Floats
+from dendrofit.equations.entry import Entry
+from dendrofit.equations.starts import catalogue_start, searched_start
+from dendrofit.errors import DataError, FitError
+from dendrofit.mixed import strategy
+from dendrofit.mixed.alternation import Outcome
+from dendrofit.mixed.elimination import inverse_root
+from dendrofit.mixed.nonlinear_step import Penalised
+from dendrofit.mixed.problem import Problem
+from dendrofit.models.diagnostics import confounded, warnings_of
+from dendrofit.models.estimates import Effects, Estimates, Record, effects_of
+from dendrofit.models.form import Form, Rows
+from dendrofit.models.parts import Power
+
+
+@dataclass(frozen=True)
+class Training:
+    """The complete rows of a table, sorted, as the engine's problem."""
+
+    form: Form
+    rows: Rows
+    problem: Problem
+    notes: tuple[str, ...]
+
+
+class Pooled(NamedTuple):
+    fixed: Floats
+    squares: float
+
+
+def prepare(form: Form, every: Rows, restricted: bool) -> Training:
+    response, complete = form.equation.transformed(every.numbers), every.complete()
+    notes = []
+    if (count := np.count_nonzero(~complete & np.isfinite(every.numbers[form.equation.response]))) > 0:
+        notes.append(f"{count:,} measured rows lack another value or a label that the model needs, and were left out.")
+    if (count := np.count_nonzero(complete & ~np.isfinite(response))) > 0:
+        notes.append(f"{count:,} rows were left out because the left side of the equation is undefined for them.")
+    rows = form.sorted(every, complete & np.isfinite(response))
+    needed = len(form.coefficients) + 1 + (len(form.variance.start) if form.variance else 0)
+    if len(rows) < needed:
+        columns = ", ".join([*form.equation.variables, *(level.by for level in form.random)])
+        raise DataError(
+            f"Only {len(rows)} rows have {form.equation.response!r} and everything else that the model needs "
+            f"({columns}); it takes at least {needed}."
+        )
+    form = form.timed(rows)
+    problem = form.problem(rows, response[rows.positions], range(len(form.random)), restricted)
+    for level, count in zip(form.random, problem.groups.counts[::-1], strict=True):
+        if count < 2:
+            raise DataError(f"Random effects by {level.by!r} need at least two groups, but there is only one.")
+    covariate = form.variance_covariate(rows)
+    if isinstance(form.variance, Power) and covariate is not None and not covariate.all():
+        raise DataError(
+            f"{form.variance.on!r} is 0 in some rows, where a power of it gives no variance. "
+            "Use the constant-plus-power or the exponential variance."
+        )
+    if count := np.count_nonzero(rows.averaged):
+        notes.append(f"{count:,} rows lack a covariate or have a rare level of it, and take its average.")
+    return Training(form, rows, problem, tuple(notes))
+
+
+def solve(
+    training: Training, entry: Entry | None, given: Mapping[str, float], submodels: Sequence[Outcome] = ()
+) -> tuple[Outcome, Pooled]:
+    """The best outcome, and the pooled fit. A complete `given` start is trusted as long as it leads somewhere sound."""
+    problem, form = training.problem, training.form
+    plain, count = strategy.pooled(problem), len(problem.response)
+
+    def pooled_from(start: Floats) -> tuple[Pooled, float]:
+        pooled = Pooled(*strategy.least_squares(plain, start, 0.1, 25))
+        # Every model contains least squares, unless its weights are imposed or its likelihood is restricted.
+        is_comparable = not problem.restricted and getattr(form.variance, "fixed", None) is None
+        deviance = count * (1 + np.log(2 * np.pi * max(pooled.squares, 1e-280) / count))
+        return pooled, deviance if is_comparable else np.inf
+
+    if given.keys() >= set(form.equation.parameters) and not submodels:
+        outcome = strategy.from_start(problem, np.array([given.get(name, 0.0) for name in form.coefficients]))
+        if outcome.converged:
+            pooled, floor = pooled_from(outcome.point.fixed)
+            if strategy.is_sound(outcome, floor):
+                return outcome, pooled
+    start = _rough_start(training, plain, entry, given)
+    pooled, floor = pooled_from(start)
+    if pooled.squares <= 1e-24 * float(problem.response @ problem.response):
+        raise FitError("The curve passes through every row exactly, so no error can be estimated. Use measured values.")
+    outcome = strategy.search(problem, start, floor, submodels)
+    if not outcome.converged:
+        raise FitError(f"The fit did not converge: {outcome.status}. {_advice(form)}")
+    if outcome.deviance > floor + 0.1 * count:
+        raise FitError(f"The fit settled far below that of a simpler model, which cannot be right. {_advice(form)}")
+    return outcome, pooled
+
+
+def _advice(form: Form) -> str:
+    return "Try fewer random parameters, or a simpler equation." if form.random else "Try a simpler equation."
+
+
+def _rough_start(training: Training, plain: Problem, entry: Entry | None, given: Mapping[str, float]) -> Floats:
+    """A pooled fit that stops early, before it can slide far along a ridge."""
+    form, data, response = training.form, training.rows.numbers, plain.response
+    extra = [given.get(name, 0.0) for name in form.coefficients[len(form.equation.parameters) :]]
+    tolerance = max(2.0, len(response) / 1000)
+    best = Pooled(np.zeros(0), np.inf)
+    if entry:
+        rule = zip(form.equation.parameters, catalogue_start(entry, form.equation, data, response), strict=True)
+        start = np.array([given.get(name, value) for name, value in rule] + extra)
+        best = Pooled(*strategy.least_squares(plain, start, tolerance, 15))
+    # A search is for typed equations, and for a rule that did worse than a flat line.
+    for held in (given, {}) if given else ({},):
+        if not best.squares < response.var() * len(response):
+            start = np.append(searched_start(form.equation, data, response, held), extra)
+            found = Pooled(*strategy.least_squares(plain, start, tolerance, 15))
+            best = found if found.squares < best.squares else best
+    if best.squares == np.inf:
+        raise FitError(
+            "No values of the parameters were found at which the equation is defined for every row. "
+            "Look for zero or negative values under a logarithm, power or division, or give starting values."
+        )
+    return best.fixed
+
+
+@np.errstate(all="ignore")
+def conclude(training: Training, outcome: Outcome, pooled: Pooled) -> tuple[Estimates, Record, list[Effects]]:
+    form, rows, problem = training.form, training.rows, training.problem
+    point, dispersion, groups = outcome.point, outcome.dispersion, problem.groups
+    count, fixed = len(rows), len(point.fixed)
+    problem.residuals.follow(point.fitted)
+    whitening = problem.whitening(dispersion.errors)
+    penalised = Penalised(problem, dispersion.factors, whitening)
+    linear = penalised.linearised(point)
+    if tangled := confounded(point.columns[:-1], form.coefficients):
+        raise FitError(
+            f"These data cannot tell the parameters {', '.join(tangled[:8])} apart. Remove one from the equation, "
+            "and check that every column is spelt right and varies."
+        )
+    root = inverse_root(linear.total)
+    squares = penalised.cost(point) if outcome.method == "Laplace" else float(root[-1, -1]) ** -2
+    # R's conventions: a mixed model's sigma is the maximum-likelihood one, and standard errors use N - p.
+    scale = np.sqrt(squares / (count if groups.levels and not problem.restricted else count - fixed))
+    measures = form.quantities(rows) | {form.equation.response: rows.numbers[form.equation.response]}
+    estimates = Estimates(
+        point.fixed,
+        root[:-1, :-1] @ root[:-1, :-1].T * (squares / (count - fixed)),
+        float(scale * np.exp(-whitening.log_scale)),
+        scale * dispersion.factors[::-1],
+        *problem.residuals.natural(dispersion.errors),
+        pooled.fixed if groups.levels else point.fixed,
+        pooled.squares / (count - fixed),
+        {name: (float(x.min()), float(x.max())) for name, x in measures.items()},
+        count,
+        tuple(groups.counts[::-1]),
+    )
+    method = outcome.method if groups.levels else "weighted least squares" if form.variance else "least squares"
+    record = Record(
+        float(form.equation.log_jacobian(rows.numbers) - outcome.deviance / 2),
+        "generalized least squares" if form.correlation and not groups.levels else method,
+        problem.restricted,
+        outcome.iterations,
+        _freedom(training),
+        _fingerprint(rows.numbers[form.equation.response]),
+        (*training.notes, *warnings_of(form, estimates, rows, linear, groups)),
+    )
+    return estimates, record, effects_of(problem, rows, point.effects, linear, scale)
+
+
+def _freedom(training: Training) -> tuple[int, ...]:
+    """Degrees of freedom by Pinheiro and Bates's rule: a covariate counts at the level within which it is constant."""
+    rows, levels = training.rows, training.problem.groups.levels[::-1]
+    own, innermost = len(training.form.equation.parameters), len(levels)
+    depths = [innermost] * own
+    for values in (values for design in rows.designs for values in design):
+        changes = np.flatnonzero(values[1:] != values[:-1]) + 1
+        depths.append(next((at for at, level in enumerate(levels) if np.isin(changes, level.starts).all()), innermost))
+    if not levels:
+        return (len(rows) - len(depths),) * len(depths)
+    units = [1, *(len(level.starts) - 1 for level in levels), len(rows)]
+    return tuple(max(1, units[at + 1] - units[at] - depths.count(at) + (at == innermost)) for at in depths)
+
+
+def _fingerprint(response: Floats) -> str:
+    """The same for the same values in any order, and no way back to them."""
+    bits = np.ascontiguousarray(response).view(np.uint64)
+    return hashlib.sha256(np.array([len(bits), bits.sum(), bits @ (bits >> 29)], dtype=np.uint64)).hexdigest()[:16]

@@ -1,0 +1,46 @@
+"""Models on disk: versioned JSON that is checked as it is read, and holds no trees."""
+
+from pathlib import Path
+
+import msgspec
+
+import dendrofit
+from dendrofit.errors import ModelError
+from dendrofit.files import Location, staged
+from dendrofit.models import schema, stored_curve
+from dendrofit.models.contract import Fit
+from dendrofit.models.curve_fit import CurveFit
+
+LARGEST = 200 * 2**20  # bytes
+
+
+def save(fit: CurveFit, path: Location) -> None:
+    model = stored_curve.store(fit)
+    file = schema.File(format=schema.FORMAT, version=schema.VERSION, written_by=dendrofit.__version__, model=model)
+    text = msgspec.json.encode(file)
+    with staged(path) as (draft,):
+        draft.write_bytes((msgspec.json.format(text, indent=1) if len(text) < 2**16 else text) + b"\n")
+
+
+def load(path: Location) -> Fit:
+    """The model that `save` wrote, from this or any earlier version."""
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            text = file.read(LARGEST + 1) if path.stat().st_size <= LARGEST else None
+    except OSError as error:
+        raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
+    if text is None or len(text) > LARGEST:
+        raise ModelError(f"{path} is larger than a model file may be ({LARGEST // 2**20} MB).")
+    try:
+        content = text.decode("utf-8-sig")
+        header = msgspec.json.decode(content, type=schema.Header)
+        stored_curve.require(header.format == schema.FORMAT and header.version > 0, "its format is not ours")
+        if header.version <= schema.VERSION:
+            return stored_curve.restore(msgspec.json.decode(content, type=schema.File).model)
+    except (msgspec.MsgspecError, ModelError, UnicodeError, RecursionError) as error:
+        raise ModelError(
+            f"{path} is damaged, or is not a dendrofit model: {str(error).rstrip('.')}. "
+            "Restore a copy, or make it again with `dendrofit fit`."
+        ) from error
+    raise ModelError(f"{path} has format {header.version}, from a later dendrofit. Upgrade dendrofit to read it.")

@@ -1,0 +1,118 @@
+"""The model file's layout. It is a promise: add to it only with defaults, and change nothing that is here."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT, VERSION = "dendrofit-model", 1
+
+Vector = list[float]
+Matrix = list[Vector]
+Positive = Annotated[float, Meta(gt=0)]
+Size = Annotated[float, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+
+
+class Part(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Equation(Part):
+    formula: str
+    response: str
+    parameters: list[str]
+    breast_height: float
+    name: str | None = None
+
+
+class Term(Part):
+    parameter: str
+    column: str
+    levels: list[str]
+    average: Vector
+    least_rows: int | None = None
+
+
+class Effects(Part):
+    keys: list[list[str]]
+    values: Matrix
+    roots: list[Matrix]
+    slopes: list[Matrix]
+
+
+class Level(Part):
+    parameters: list[str]
+    by: str
+    covariance: Literal["general", "diagonal"]
+    recurring: bool
+    groups: Count
+    root: Matrix
+    effects: Effects
+
+
+class Variance(Part):
+    kind: Literal["power", "exponential", "constant-power"]
+    on: str
+    values: Vector
+    fixed: bool = False
+
+
+class Correlation(Part):
+    kind: Literal["ar1", "arma11", "compound-symmetry"]
+    time: str | None
+    by: str | None
+    values: list[Annotated[float, Meta(gt=-1, lt=1)]]
+    time_step: Positive
+
+
+class Tails(Part):
+    keys: list[list[str]]
+    times: Vector
+    forecasts: Matrix
+    explained: list[Annotated[float, Meta(gt=-1e-9, le=1)]]
+
+
+class Calibration(Part):
+    effects: list[Effects]
+    restrained: list[list[str]]
+    tails: Tails | None = None
+
+
+class Record(Part):
+    loglik: float | None
+    method: str
+    reml: bool
+    iterations: Count
+    rows: Count
+    freedom: list[Count]
+    fingerprint: str
+    notes: list[str]
+
+
+class Curve(Part, tag="curve", tag_field="kind"):
+    equation: Equation
+    terms: list[Term]
+    fixed: Vector
+    covariance: Matrix
+    sigma: Size
+    random: list[Level]
+    variance: Variance | None
+    correlation: Correlation | None
+    marginal: Vector
+    marginal_variance: Size
+    ranges: dict[str, tuple[float, float]]
+    start: dict[str, float]
+    record: Record
+    calibration: Calibration | None = None
+
+
+class Header(Struct):
+    format: str
+    version: int
+
+
+class File(Part):
+    format: str
+    version: int
+    written_by: str
+    model: Curve

@@ -1,0 +1,88 @@
+"""From a user's table to the arrays and codes that engines take."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from dendrofit.arrays import Floats, Ints
+from dendrofit.errors import DataError
+from dendrofit.inventory import Inventory
+
+Trees: TypeAlias = pd.DataFrame | Inventory
+Key: TypeAlias = tuple[str, ...]  # a group's label in each of the columns that define it
+
+
+def as_frame(trees: Trees) -> pd.DataFrame:
+    frame = trees.trees if isinstance(trees, Inventory) else trees
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError(f"Trees must be a DataFrame or the result of dendrofit.read(), not {type(trees).__name__}.")
+    return frame
+
+
+def column(frame: pd.DataFrame, name: str) -> pd.Series:
+    if name not in frame.columns:
+        names = [str(other) for other in frame.columns]
+        near = difflib.get_close_matches(name, names, 1)
+        remedy = f"Did you mean {near[0]!r}?" if near else f"The columns are {', '.join(map(repr, names[:40]))}."
+        raise DataError(f"The model needs a column {name!r}, and there is none. {remedy}")
+    values = frame[name]
+    if values.ndim > 1:
+        raise DataError(f"Several columns are called {name!r}. Rename all but one.")
+    return values
+
+
+def numbers(frame: pd.DataFrame, name: str) -> Floats:
+    values = column(frame, name)
+    if values.dtype != np.float64:
+        converted = pd.to_numeric(values, errors="coerce") if values.dtype.kind not in "iufb" else values
+        if converted is not values and len(text := values[converted.isna() & values.notna()]):
+            raise DataError(f"Column {name!r} must hold numbers, but has {text.iloc[0]!r}. Correct or empty the cell.")
+        return converted.to_numpy(np.float64, na_value=np.nan)
+    return values.to_numpy()
+
+
+class Grouping(NamedTuple):
+    """Each row's group, or -1 where a label is missing, and each group's key."""
+
+    codes: Ints
+    keys: list[Key]
+
+    def among(self, known: Iterable[Key]) -> Ints:
+        """Each row's position in `known`, or -1."""
+        positions = {key: position for position, key in enumerate(known)}
+        return np.array([positions.get(key, -1) for key in self.keys] + [-1], dtype=np.int64)[self.codes]
+
+
+def grouping(frame: pd.DataFrame, names: Sequence[str]) -> Grouping:
+    """Groups by several columns, numbered in order of appearance. Plot 7, 7.0 and "7" are one plot."""
+    result = _by_one(column(frame, names[0]))
+    for name in names[1:]:
+        inner = _by_one(column(frame, name))
+        labelled, count = (result.codes >= 0) & (inner.codes >= 0), len(inner.keys)
+        codes = np.full(len(frame), -1)
+        codes[labelled], pairs = pd.factorize((result.codes * count + inner.codes)[labelled])
+        result = Grouping(codes, [result.keys[pair // count] + inner.keys[pair % count] for pair in pairs.tolist()])
+    return result
+
+
+def _by_one(values: pd.Series) -> Grouping:
+    codes, distinct = values.array.factorize() if values.dtype.kind == "O" else pd.factorize(values.to_numpy())
+    keys: dict[Key, int] = {}
+    merged = [keys.setdefault((text,), len(keys)) if text else -1 for text in map(_label, distinct.tolist())]
+    if len(keys) < len(merged):
+        codes = np.array([*merged, -1])[codes]
+    return Grouping(codes.astype(np.int64, copy=False), list(keys))
+
+
+def _label(value: object) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
+
+
+def runs(codes: Ints) -> Ints:
+    """Where each run of equal codes starts, and then the length."""
+    changes = np.ones(len(codes) + 1, dtype=bool)
+    np.not_equal(codes[1:], codes[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]
