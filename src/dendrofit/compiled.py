@@ -10,8 +10,6 @@ from dendrofit import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-COMPILING = "Compiling the numerical engine for this computer (first run only)"
-
 
 def kernel(function: Function) -> Function:
     # Reassociation lets sums use vector instructions. NaN and infinity keep their meaning, as solvers test for them.
@@ -22,7 +20,7 @@ def kernel(function: Function) -> Function:
 class _Announcer(event.Listener):
     def on_start(self, compilation: Any) -> None:
         if compilation.data["dispatcher"].py_func.__module__.startswith("dendrofit."):
-            progress.report(COMPILING)
+            progress.report(progress.COMPILING)
 
     def on_end(self, compilation: Any) -> None:
         pass

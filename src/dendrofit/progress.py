@@ -8,6 +8,8 @@ from typing import TypeVar
 Listener = Callable[[str], None]
 Item = TypeVar("Item")
 
+COMPILING = "Compiling the numerical engine for this computer (first run only)"
+
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 

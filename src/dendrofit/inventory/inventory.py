@@ -1,6 +1,7 @@
 """An inventory: the input as it came, beside its trees in standard names and units."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from dendrofit.arrays import Ints
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import ROLES, Columns, option, quoted
 from dendrofit.inventory.source import Source
-from dendrofit.inventory.units import METRES
+from dendrofit.inventory.units import CENTIMETRES, METRES
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +46,14 @@ class Inventory:
     @property
     def metres_per_height_unit(self) -> float:
         return METRES[self.height_unit]
+
+    @property
+    def path(self) -> Path | None:
+        return self.source.path
+
+    def in_standard_units(self, column: str) -> float:
+        """The size of the file's unit for a column of `trees`."""
+        return {"height": self.metres_per_height_unit, "dbh": CENTIMETRES[self.dbh_unit]}.get(column, 1.0)
 
     def require(self, *roles: str) -> None:
         """Refuse an inventory that lacks one of these roles or other columns."""

@@ -31,7 +31,8 @@ def read(source: str | PathLike[str] | pd.DataFrame | Inventory, **options: Any)
     columns = Columns(**options)
     if isinstance(source, pd.DataFrame):
         return _interpret(from_frame(source), columns)
-    loaded = _load(Path(source).expanduser(), columns)
+    path = Path(source).expanduser()
+    loaded = replace(_load(path, columns), path=path.absolute())
     if loaded.table.empty:
         raise DataError(f"{loaded.name} has no rows under its header. Check that it is the right file.")
     return _interpret(loaded, columns)

@@ -1,6 +1,7 @@
 """A table as it came, before any column is given a meaning."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ class Source:
     dialect: Dialect | None = None  # Only a text file has one, and then every cell of `table` is text.
     units: dict[str, str] = field(default_factory=dict)  # By column, from a row of units under the header.
     notes: tuple[str, ...] = ()
+    path: Path | None = None
 
     @property
     def header(self) -> list[str]:

@@ -1,0 +1,1 @@
+"""Whole jobs, from an inventory to a result object. Every front end calls these."""

@@ -1,0 +1,3 @@
+from dendrofit.cli import main
+
+main()

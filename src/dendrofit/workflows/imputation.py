@@ -1,0 +1,115 @@
+"""The result of filling in an inventory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from dendrofit.files import Location, check_outputs, staged
+from dendrofit.inventory import Inventory, check_format, joined, write
+from dendrofit.models.contract import NONE, POPULATION, Fit
+from dendrofit.models.suspects import plot_codes
+from dendrofit.workflows.filling import MEASURED, count_sources
+from dendrofit.workflows.screening import Screened
+
+SOURCES = {"plot": "in plots with heights", POPULATION: "in plots without"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Imputation:
+    """What `impute` and `predict` return.
+
+    `model` knows no plot, and so is safe to save and use on other files; `calibrated` is localised to these plots.
+    `validation` has a row for each source of a filled height, in the file's unit, and is empty if none was made.
+    `held_out` has the predictions behind it, in metres, with each tree's position as `row`.
+    """
+
+    screened: Screened
+    model: Fit
+    calibrated: Fit
+    level: float
+    added: pd.DataFrame
+    validation: pd.DataFrame
+    held_out: pd.DataFrame
+
+    @property
+    def inventory(self) -> Inventory:
+        return self.screened.inventory
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Every input row, with the added columns."""
+        return joined(self.inventory, self.added)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """Rows by the source of their value."""
+        return count_sources(self.added, self.model.response)
+
+    @property
+    def filled(self) -> int:
+        return len(self.added) - self.counts[MEASURED] - self.counts[NONE]
+
+    @property
+    def expected_error(self) -> float | None:
+        """The root mean square error to expect of the filled heights, in the file's unit, if validation can tell."""
+        shares = {source: count / self.filled for source in SOURCES if (count := self.counts[source])}
+        if not shares or not shares.keys() <= set(self.validation.index):
+            return None
+        return float(np.sqrt(sum(share * self.validation.loc[source, "rmse"] ** 2 for source, share in shares.items())))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Everything that was assumed, set aside or simplified."""
+        return tuple(dict.fromkeys((*self.inventory.notes, *self.screened.notes, *self.model.notes)))
+
+    def write(self, path: Location) -> None:
+        """Write the table as CSV, XLSX or Parquet, by the ending of `path`."""
+        check_format(path)
+        check_outputs([path], filter(None, [self.inventory.path]))
+        with staged(path) as (draft,):
+            write(self.inventory, self.added, draft)
+
+    def summary(self) -> str:
+        return "\n".join([self._read(), f"Model: {self.model.spec}.", self._filled(), *self._error(), *self._notes()])
+
+    __repr__ = summary
+
+    def _read(self) -> str:
+        inventory, plots = self.inventory, int(plot_codes(self.screened.trees).max(initial=0)) + 1
+        units = {"dbh": f" ({inventory.dbh_unit})", "height": f" ({inventory.height_unit})"}
+        columns = [
+            f"{role}{f' = {names}' * (names != role)}{units.get(role, '')}"
+            for role, name in inventory.roles.items()
+            for names in [name if isinstance(name, str) else "+".join(name)]
+        ]
+        kind = "plot visit" if "visit" in inventory else "plot"
+        return (
+            f"Read {len(inventory):,} trees in {plots:,} {kind}{'s' * (plots != 1)} from {inventory.name}; "
+            f"{self.counts[MEASURED]:,} have a measured {self.model.response}. Columns: {', '.join(columns)}."
+        )
+
+    def _filled(self) -> str:
+        what = "heights" if self.model.response == "height" else f"values of {self.model.response}"
+        places = {"plot": "from their plot's curve", POPULATION: "from the population's"}
+        parts = [
+            f"{count:,} {places.get(source, f'''from their {source}'s curve''')}"
+            for source, count in self.counts.items()
+            if count and source not in (MEASURED, NONE)
+        ]
+        left = f" {self.counts[NONE]:,} rows got none; their note says why." * (self.counts[NONE] > 0)
+        return f"Filled {self.filled:,} {what}{': ' * bool(parts)}{', '.join(parts)}.{left}"
+
+    def _error(self) -> list[str]:
+        unit = self.inventory.height_unit
+        lines = [
+            f"  {SOURCES[str(source)]}: {row.rmse:.2f} {unit} ({row.rmse_percent:.0f}%); "
+            f"{100 * self.level:g}% intervals held {row.coverage:.0%} of {row.trees:,.0f} hidden heights"
+            for source, row in self.validation.iterrows()
+        ]
+        overall = "" if self.expected_error is None else f" {self.expected_error:.2f} {unit}"
+        return [f"Expected error (RMSE):{overall}", *lines] if lines else []
+
+    def _notes(self) -> list[str]:
+        return [f"Note: {note}" for note in self.notes]

@@ -1,0 +1,126 @@
+"""impute, fit and predict."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from dendrofit import progress
+from dendrofit.errors import ModelError
+from dendrofit.files import Location
+from dendrofit.inventory import Inventory, read
+from dendrofit.models.contract import POPULATION, Fit, Model, check_level
+from dendrofit.models.curve import Curve
+from dendrofit.models.defaults import MixedByPlot
+from dendrofit.models.model_file import load
+from dendrofit.workflows.filling import added_columns, bounded_predictions
+from dendrofit.workflows.imputation import Imputation
+from dendrofit.workflows.screening import Screened, screen
+from dendrofit.workflows.validation import held_out_predictions, scores
+
+Source: TypeAlias = Location | pd.DataFrame | Inventory
+
+
+def impute(
+    trees: Source,
+    model: str | Model = "auto",
+    *,
+    level: float = 0.9,
+    covariates: Sequence[str] = (),
+    breast_height: float | None = None,
+    validate: bool = True,
+    seed: int = 0,
+    **reading: Any,
+) -> Imputation:
+    """Fill in the missing heights, each with an interval at `level`, and find how wrong they are likely to be.
+
+    `model` is "auto", a catalogue name, a formula or any specification. `reading` takes the options of `read`.
+    """
+    check_level(level)
+    inventory = _read(trees, reading)
+    spec = specification(model, inventory, covariates, breast_height)
+    inventory.require("dbh")
+    screened = _screened(inventory, spec)
+    if screened.response != "height":
+        raise ModelError(
+            f"impute fills in heights, but this model predicts {screened.response!r}. Use fit and predict."
+        )
+    fitted = _fit(spec, screened, seed)
+    held_out = held_out_predictions(spec, screened.trees, level, seed) if validate else None
+    return _fill(fitted, screened, level, held_out, is_own_fit=True)
+
+
+def fit(
+    trees: Source,
+    model: str | Model = "auto",
+    *,
+    covariates: Sequence[str] = (),
+    breast_height: float | None = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Fit:
+    """Fit a model as `impute` would: columns are recognised, units converted and implausible trees set aside."""
+    inventory = _read(trees, reading)
+    spec = specification(model, inventory, covariates, breast_height)
+    screened = _screened(inventory, spec)
+    return _fit(spec, screened, seed).noting(*screened.notes)
+
+
+def predict(model: Fit | Location, trees: Source, *, level: float = 0.9, **reading: Any) -> Imputation:
+    """Fill in an inventory from a fitted or saved model, calibrated on whatever the inventory has measured."""
+    check_level(level)
+    fitted: Fit = model if hasattr(model, "calibrate") else load(model)  # type: ignore[assignment, arg-type]
+    inventory = _read(trees, reading)
+    inventory.require(*fitted.inputs)
+    return _fill(fitted, screen(inventory, fitted.response, fitted.breast_height), level, None, is_own_fit=False)
+
+
+def usual_breast_height(inventory: Inventory) -> float:
+    return 1.37 if inventory.dbh_unit == "in" else 1.3
+
+
+def specification(
+    model: str | Model, inventory: Inventory, covariates: Sequence[str], breast_height: float | None
+) -> Model:
+    """What a name or formula means. A specification says everything itself."""
+    if not isinstance(model, str):
+        if covariates or breast_height is not None:
+            raise ModelError("Covariates and breast height belong in the model's specification, when one is given.")
+        if not hasattr(model, "fit"):
+            raise ModelError("The model must be a name, a formula or a specification. To apply a fit, use predict.")
+        return model
+    is_auto = model.strip().lower() == "auto"
+    breast_height = usual_breast_height(inventory) if breast_height is None else breast_height
+    curve = Curve("naslund" if is_auto else model, breast_height=breast_height)
+    return MixedByPlot(curve, (covariates,) if isinstance(covariates, str) else tuple(covariates), is_auto)
+
+
+def _read(trees: Source, reading: dict[str, Any]) -> Inventory:
+    progress.report("Reading")
+    return read(trees, **reading)
+
+
+def _screened(inventory: Inventory, spec: Model) -> Screened:
+    response, inputs = spec.needs(inventory.trees.columns.tolist())
+    inventory.require(*inputs)
+    screened = screen(inventory, response, spec.breast_height)
+    screened.require_measurements()
+    return screened
+
+
+def _fit(spec: Model, screened: Screened, seed: int) -> Fit:
+    progress.report("Fitting")
+    return spec.fit(screened.trees, seed)
+
+
+def _fill(fitted: Fit, screened: Screened, level: float, held_out: pd.DataFrame | None, is_own_fit: bool) -> Imputation:
+    progress.report("Predicting")
+    trees = screened.trees
+    calibrated = fitted.calibrate(trees)
+    added = added_columns(screened, bounded_predictions(calibrated, trees, level), is_own_fit)
+    if held_out is None:
+        return Imputation(screened, fitted, calibrated, level, added, pd.DataFrame(), pd.DataFrame())
+    validation = scores(held_out, trees, screened.inventory.metres_per_height_unit)
+    if (added["height_source"] == POPULATION).any() and POPULATION not in validation.index:
+        fitted = fitted.noting("Too few plots have heights to tell how wrong a plot without any may be.")
+    return Imputation(screened, fitted, calibrated, level, added, validation, held_out)

@@ -1,0 +1,94 @@
+"""How wrong the filled heights will be, found by hiding heights as the file itself does."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from dendrofit import progress
+from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.errors import DataError, FitError
+from dendrofit.models.contract import POPULATION, Model
+from dendrofit.models.suspects import plot_codes
+from dendrofit.models.table import grouping
+from dendrofit.workflows.filling import bounded_predictions
+
+FOLDS = 5
+_ENOUGH_PLOTS, _ENOUGH_TREES = 300, 3000  # held out whole: past both, further folds change nothing that is printed
+_COLUMNS = ["row", "source", "height", "estimate", "lower", "upper"]
+
+
+def held_out_predictions(model: Model, trees: pd.DataFrame, level: float, seed: int) -> pd.DataFrame:
+    """Each fold refits without a fifth of the plots and a fifth of the other plots' heights, and predicts both."""
+    parts = []
+    for bare, thinned in progress.track("Validating", list(_folds(trees, np.random.default_rng(seed)))):
+        hidden = bare | thinned
+        visible = trees.assign(height=trees["height"].mask(hidden))
+        # A fold that leaves too little to fit scores nothing, which the count of scored trees shows.
+        with suppress(DataError, FitError):
+            predicted = bounded_predictions(model.fit(visible, seed).calibrate(visible), visible, level)[hidden]
+            source = np.where(bare[hidden], POPULATION, "plot")
+            parts.append(predicted.assign(row=predicted.index, source=source, height=trees["height"])[_COLUMNS])
+    return pd.concat(parts, ignore_index=True).dropna() if parts else pd.DataFrame(columns=_COLUMNS)
+
+
+def _folds(trees: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[Bools, Bools]]:
+    visits = plot_codes(trees)
+    measured = np.flatnonzero(trees["height"].notna() & trees["dbh"].notna() & (visits >= 0))
+    # A plot's visits are hidden together. Sorting by label and size makes the folds independent of row order.
+    plots = _ranked(trees, ["plot"])[measured]
+    visits = _ranked(trees, ["plot", "visit"])[measured]
+    order = np.lexsort([trees["height"].to_numpy()[measured], trees["dbh"].to_numpy()[measured], visits])
+    order = order[np.lexsort([rng.random(len(order)), visits[order]])]
+    measured, plots, visits = measured[order], np.unique(plots[order], return_inverse=True)[1], visits[order]
+    count = plots.max(initial=0) + 1
+    plot_fold = rng.permutation(count)[plots] % FOLDS if count > 2 else np.full(len(plots), -1)
+    tree_fold = np.where(np.bincount(visits)[visits] > 1, np.arange(len(visits)) % FOLDS, -1)
+    for fold in range(FOLDS):
+        bare, thinned = np.zeros((2, len(trees)), dtype=bool)
+        bare[measured], thinned[measured] = plot_fold == fold, (tree_fold == fold) & (plot_fold != fold)
+        if (bare | thinned).any():
+            yield bare, thinned
+        if (fold + 1) * min(count / _ENOUGH_PLOTS, len(measured) / _ENOUGH_TREES) >= FOLDS:
+            return
+
+
+def _ranked(trees: pd.DataFrame, columns: list[str]) -> Ints:
+    """Group codes in the order of the groups' labels."""
+    if not (present := [name for name in columns if name in trees]):
+        return np.zeros(len(trees), dtype=np.int64)
+    groups = grouping(trees, present)
+    return groups.among(sorted(groups.keys))
+
+
+def scores(held_out: pd.DataFrame, trees: pd.DataFrame, unit: float) -> pd.DataFrame:
+    """Error by source, in the file's `unit`. A plot with heights counts as much as it has trees to be filled."""
+    plots = plot_codes(trees) + 1
+    to_fill = np.bincount(plots, trees["height"].isna() & trees["dbh"].notna())
+    rows = {}
+    for source, scored in held_out.groupby("source"):
+        plot = plots[scored["row"].to_numpy()]
+        weights = to_fill[plot] / np.bincount(plot)[plot]
+        # Weights that leave few trees' worth of evidence would make the figure mostly chance.
+        is_even = source == POPULATION or weights.sum() ** 2 <= 0.2 * len(weights) * (weights @ weights)
+        rows[source] = {"trees": len(scored), "plots": len(np.unique(plot))} | _criteria(
+            scored, np.ones(len(scored)) if is_even else weights, unit
+        )
+    columns = ["trees", "plots", "rmse", "rmse_percent", "mae", "bias", "coverage"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("source")
+
+
+def _criteria(scored: pd.DataFrame, weights: Floats, unit: float) -> dict[str, float]:
+    def mean(values: pd.Series) -> float:
+        return float(np.average(values, weights=weights))
+
+    error = scored["height"] - scored["estimate"]
+    rmse = mean(error**2) ** 0.5
+    return {
+        "rmse": rmse / unit,
+        "rmse_percent": 100 * rmse / mean(scored["height"]),
+        "mae": mean(error.abs()) / unit,
+        "bias": mean(error) / unit,
+        "coverage": mean(scored["height"].between(scored["lower"], scored["upper"])),
+    }
