@@ -12,7 +12,7 @@ from dendrofit.reporting.view import View
 
 PANELS = 6
 _MOST_POINTS = {LARGE: 2000, SMALL: 120}  # of each kind of tree
-_MOST_FILLED = {LARGE: 80, SMALL: 40}  # they lie along one line, where more would hide it
+_MOST_FILLED = {LARGE: 80, SMALL: 60}  # they lie along one line, where more would hide it
 
 
 class Panel(NamedTuple):
@@ -26,14 +26,15 @@ class Panel(NamedTuple):
 
 
 def overview(view: View) -> Panel | None:
-    """The population's curve over all measured trees. A file of one plot gets that plot's curve instead."""
+    """The population's curve over the measured trees, or the filled ones for want of those. One plot gets its own."""
     rows = _drawable(view)
+    is_one_group = len(view.groups.keys) <= 1
+    if not is_one_group and _usable(rows)["y"].count() > 1:
+        rows = rows[rows["y"].notna()]
     if (usable := _usable(rows)).empty:
         return None
-    is_one_group = len(view.groups.keys) <= 1
     curve = view.curve(view.result.calibrated if is_one_group else view.result.model, usable)
-    shown = rows if is_one_group or rows["y"].isna().all() else rows[rows["y"].notna()]
-    return _panel(view, "", shown, usable, curve, _scales(view, [usable], [curve]), LARGE)
+    return _panel(view, "", rows, usable, curve, _scales(view, [usable], [curve]), LARGE)
 
 
 def examples(view: View) -> list[Panel]:
@@ -81,7 +82,7 @@ def _usable(rows: pd.DataFrame) -> pd.DataFrame:
 def _scales(view: View, plots: list[pd.DataFrame], curves: list[pd.DataFrame]) -> tuple[Scale, Scale]:
     rows, curve = pd.concat(plots), pd.concat(curves)
     # An interval that flares at the far end may run off the top, rather than flatten everything else.
-    upper = curve["upper"].clip(upper=1.3 * pd.concat([rows["y"], curve["estimate"]]).max())
+    upper = curve["upper"].clip(upper=1.5 * pd.concat([rows["y"], curve["estimate"]]).max())
     return (
         Scale.covering(view.label(view.across or ""), curve["x"]),
         Scale.covering(view.label(view.response), rows["y"], rows["estimate"], curve["lower"], upper),

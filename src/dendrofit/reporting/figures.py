@@ -39,7 +39,7 @@ def running_mean(x: pd.Series, y: pd.Series) -> pd.DataFrame:
     if len(means) < window:
         return means[:0]
     # Steps of equal width, as the dense middle would otherwise be jagged and the tails bare.
-    return means.groupby(pd.cut(means["x"], 24, labels=False)).mean()
+    return means.groupby(pd.cut(means["x"], min(24, 2 * len(x) // window), labels=False)).mean()
 
 
 def curve_figure(
