@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     # Reassociation lets sums use vector instructions. NaN and infinity keep their meaning, as solvers test for them.
-    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
     return numba.njit(cache=True, nogil=True, **options)(function)
 
 

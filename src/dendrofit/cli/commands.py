@@ -48,8 +48,12 @@ def impute(
     reading: dict[str, Any],
 ) -> None:
     """Fill in missing heights, each with an interval, and say how wrong they may be."""
-    settings = {"level": level, "covariates": listed(covariates), "breast_height": breast_height, "seed": seed}
-    _fill(lambda: dn.impute(file, model, **settings, **reading), [file], output, report)
+    settings: dict[str, Any] = reading | {
+        "level": level,
+        "covariates": listed(covariates),
+        "breast_height": breast_height,
+    }
+    _fill(lambda: dn.impute(file, model, seed=seed, **settings), [file], output, report)
 
 
 @app.command()

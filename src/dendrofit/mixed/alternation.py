@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrofit.mixed.linear_step import Dispersion, linear_step, square_root
+from dendrofit.mixed.elimination import cholesky
+from dendrofit.mixed.linear_step import Dispersion, linear_step
 from dendrofit.mixed.nonlinear_step import Penalised
 from dendrofit.mixed.problem import Point, Problem
 
-TOLERANCE = 2e-3  # in deviance
+TOLERANCE = 3e-3  # in deviance
 
 
 class Outcome(NamedTuple):
@@ -32,7 +33,7 @@ def alternate(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome
     tolerance = TOLERANCE * max(1.0, rows / 20_000)
     residuals.follow(point.fitted)
     whitening = problem.whitening(dispersion.errors)
-    previous, share, last_move = np.inf, 1.0, None
+    previous, last_change, share, last_move = np.inf, np.inf, 1.0, None
     motions: list[float] = []
     while True:
         linear = linear_step(problem, point, dispersion, whitening)
@@ -42,17 +43,20 @@ def alternate(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome
         penalised = Penalised(problem, dispersion.factors, whitening)
         eliminated = penalised.linearised(point, linear.moments if share == 1 else None)
         distance = (eliminated.total[-1, -1] / penalised.step(eliminated).cost - 1) * rows
-        motions.append(abs(previous - linear.deviance) + 10 * abs(linear.gain) + 10 * abs(distance))
+        change, pending = abs(previous - linear.deviance), 10 * abs(linear.gain) + 10 * abs(distance)
+        motions.append(change + pending)
         if not np.isfinite(linear.deviance + distance):
             return Outcome(point, dispersion, np.inf, len(motions), "the curve became undefined")
-        if motions[-1] < tolerance:
+        # The change in deviance measures the last round's error. This round's is smaller by the rate of convergence.
+        rate = min(1.0, 0.03 + 3 * change / last_change) if 0 < last_change < np.inf and share == 1 else 1.0
+        if rate * change + pending < tolerance:
             # Cross-products of a diverged fit are rounding error, and can stand still. The rows tell.
-            is_sound = penalised.squares(point).sum() < 1.01 * eliminated.total[-1, -1]
+            is_sound = penalised.squares(point) < 1.01 * eliminated.total[-1, -1]
             status = "converged" if is_sound else "the estimates diverged"
             return Outcome(point, linear.dispersion, linear.deviance, len(motions), status)
         if _has_stalled(motions):
             return Outcome(point, dispersion, linear.deviance, len(motions), "the estimates kept moving")
-        previous = linear.deviance
+        previous, last_change = linear.deviance, change
         moved = penalised.minimise(point, 1e-6, 8 if is_mixed else 100, eliminated, slack=0.1 * is_mixed)
         move = moved.fitted - point.fitted
         if last_move is not None:
@@ -69,12 +73,12 @@ def alternate(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome
 
 def _has_stalled(motions: list[float]) -> bool:
     """Whether the last few rounds brought the fit no nearer to rest. A drift is abandoned early: it never ends."""
-    return len(motions) > 100 or (len(motions) > 8 and max(motions[-2:]) > 0.7 * min(map(max, pairwise(motions[:-5]))))
+    earlier = [max(pair) for pair in pairwise(motions[:-5])]
+    return len(motions) > 100 or (len(earlier) > 1 and max(motions[-2:]) > 0.75 * min(earlier))
 
 
 def _between(old: Dispersion, new: Dispersion, share: float) -> Dispersion:
     covariances = (1 - share) * old.covariances + share * new.covariances
-    scale = np.sqrt(covariances.diagonal(0, 1, 2))[..., None]  # parameters differ in size by many orders
-    correlations = np.nan_to_num(covariances / scale / scale.swapaxes(1, 2), posinf=0, neginf=0)
-    factors = np.nan_to_num(scale) * square_root(correlations)
+    factors = np.array([cholesky(covariance, 1e-14, 1e-280) for covariance in covariances]).reshape(covariances.shape)
+    factors *= covariances.diagonal(0, 1, 2)[..., None] > 0
     return Dispersion(factors, (1 - share) * old.errors + share * new.errors)

@@ -56,8 +56,8 @@ def cross_products(columns: Floats, weights: Floats, starts: Ints, random: Ints)
 
 
 @kernel
-def cholesky(matrix: Floats, smallest: float) -> Floats:
-    """The lower factor, read from the lower triangle. No squared pivot falls below `smallest` times its diagonal."""
+def cholesky(matrix: Floats, share: float, least: float) -> Floats:
+    """The lower factor, read from the lower triangle. No squared pivot is under share·diagonal + least."""
     size = len(matrix)
     factor = np.zeros((size, size))
     for i in range(size):
@@ -68,7 +68,7 @@ def cholesky(matrix: Floats, smallest: float) -> Floats:
             if j < i:
                 factor[i, j] = rest / factor[j, j]
             else:
-                floor = smallest * abs(matrix[i, i]) + 1e-280
+                floor = share * abs(matrix[i, i]) + least
                 factor[i, i] = np.sqrt(floor if rest < floor else rest)
     return factor
 
@@ -79,7 +79,7 @@ def inverse_root(matrix: Floats) -> Floats:
 
     For cross-products of [X, y], its last column is (-beta, 1)/sqrt(RSS), and the others are a root of (X'X)^-1.
     """
-    factor = cholesky(matrix, _SMALLEST_PIVOT)
+    factor = cholesky(matrix, _SMALLEST_PIVOT, 1e-280)
     size = len(matrix)
     root = np.zeros((size, size))
     for i in range(size):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrofit.arrays import Floats
+from dendrofit.arrays import Floats, Ints
+from dendrofit.compiled import kernel
 from dendrofit.mixed.deviance import REACH, minimise, profiled, unpack
 from dendrofit.mixed.elimination import cholesky, inverse_root
 from dendrofit.mixed.problem import Elimination, Point, Problem
@@ -40,12 +41,12 @@ def linear_step(problem: Problem, point: Point, dispersion: Dispersion, whitenin
     The search never touches the rows: it works on cross-products, expanded to second order in the error parameters.
     """
     groups, rows, width = problem.groups, len(problem.response), len(point.columns)
-    before = None
-    for _ in range(12):
+    before = np.nan
+    for expansions in range(12):
         moments = problem.moments(point, whitening)
         current = problem.eliminate(moments, width - 1, dispersion.factors)
         deviance = profiled(inverse_root(current.total), current.logdet, rows, problem.restricted)
-        before = deviance if before is None else before
+        before = before if expansions else deviance
         if not (groups.levels or len(dispersion.errors)) or not abs(deviance) < 1e100:
             break
         bases, start, scales = coordinates(problem, current, dispersion)
@@ -70,27 +71,55 @@ def coordinates(
     A level's basis is a root of the covariance of one group's estimated effects, but no wider than the relative
     standard deviations `widest`. There the deviance is about equally curved in all directions, in any units.
     """
-    groups, errors = problem.groups, len(dispersion.errors)
-    bases, start = np.empty_like(groups.free), np.empty_like(groups.free)
-    for at, free in enumerate(groups.free):
-        information = current.left[groups.of(at)].sum(axis=0).take(groups.random, axis=1) / groups.counts[at]
-        information = (information if widest is None else information + np.diag(widest**-2)) * free
-        bases[at] = inverse_root(information) * free
-        start[at] = (cholesky(information, 1e-13).T * free) @ dispersion.factors[at]
+    groups = problem.groups
     lift = _LIFT if dispersion.factors.any() else 1.0 if widest is None else 0.1
-    start = square_root(start @ start.swapaxes(1, 2), lift) * groups.free
-    scales = groups.free * np.array([0.3 / count for count in groups.counts])[:, None, None]
-    return (
-        bases,
-        np.concatenate([start.ravel(), np.zeros(errors)]),
-        np.concatenate([scales.ravel(), [0.4 / len(problem.response)] * errors]),
+    least = np.zeros(len(groups.random)) if widest is None else widest**-2
+    nesting = groups.free, groups.random, groups.level
+    return _coordinates(
+        current.left, dispersion.factors, *nesting, least, lift, len(dispersion.errors), len(problem.response)
     )
 
 
-def square_root(covariances: Floats, smallest: float = 0.0) -> Floats:
-    """The symmetric root of each matrix, with no eigenvalue below `smallest`."""
-    values, vectors = np.linalg.eigh(covariances)
-    return (vectors * np.sqrt(np.maximum(values, smallest))[..., None, :]) @ vectors.swapaxes(-1, -2)
+@kernel
+def _coordinates(
+    left: Floats,
+    factors: Floats,
+    free: Floats,
+    random: Ints,
+    level: Ints,
+    least: Floats,
+    lift: float,
+    errors: int,
+    rows: int,
+) -> tuple[Floats, Floats, Floats]:
+    size = len(random)
+    bases, start, scales = np.zeros(free.shape), np.zeros(free.size + errors), np.full(free.size + errors, 0.4 / rows)
+    for at in range(len(free)):
+        information, standard, count = np.zeros((size, size)), np.zeros((size, size)), 0
+        for g in range(len(level)):
+            if level[g] == at:
+                count += 1
+                for i in range(size):
+                    for j in range(i + 1):
+                        information[i, j] += left[g, i, random[j]] + (least[i] if i == j else 0.0)
+        for i in range(size):
+            for j in range(i + 1):
+                information[i, j] *= free[at, i, j] / count
+        basis, inverse = inverse_root(information), cholesky(information, 1e-13, 1e-280)
+        for k in range(size):  # the covariance in that basis, one column of the factor at a time
+            column = np.zeros(size)
+            for i in range(size):
+                for j in range(size):
+                    column[i] += inverse[j, i] * factors[at, j, k]
+                for j in range(i + 1):
+                    standard[i, j] += column[i] * column[j] * free[at, i, j]
+        lifted = cholesky(standard, 0.0, lift)
+        for i in range(size):
+            for j in range(size):
+                bases[at, i, j] = basis[i, j] * free[at, i, j]
+                start[(at * size + i) * size + j] = lifted[i, j] * free[at, i, j]
+                scales[(at * size + i) * size + j] = free[at, i, j] * 0.3 / count
+    return bases, start, scales
 
 
 def _expand(problem: Problem, point: Point, errors: Floats, moments: Floats) -> Floats:

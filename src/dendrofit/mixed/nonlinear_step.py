@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrofit.arrays import Floats
-from dendrofit.mixed.elimination import inverse_root
+from dendrofit.arrays import Floats, Ints
+from dendrofit.compiled import kernel
+from dendrofit.mixed.elimination import back_substitute, inverse_root
 from dendrofit.mixed.problem import Elimination, Point, Problem
 from dendrofit.mixed.residuals import Whitening
 
@@ -23,29 +24,27 @@ class Penalised:
 
     def __init__(self, problem: Problem, factors: Floats, whitening: Whitening) -> None:
         self.problem, self.factors, self.whitening = problem, factors, whitening
-        self._precision_roots = [inverse_root(factor @ factor.T) for factor in factors]
+        self._precision_roots = _precision_roots(factors)
+        self._costed: tuple[Point | None, tuple[float, Floats, float]] = None, (0.0, factors, 0.0)
 
     def cost(self, point: Point) -> float:
-        total = float(self.squares(point).sum()) + sum(float(penalty.sum()) for penalty in self._penalties(point))
-        return total if total == total else np.inf
+        return self._costs(point)[0]
 
     def group_costs(self, point: Point) -> Floats:
         """The cost of each outermost group; infinite where the mean or a derivative is undefined."""
-        groups = self.problem.groups
-        costs = np.concatenate([penalty.sum(axis=1) for penalty in self._penalties(point)])
-        costs[groups.of(0)] += np.add.reduceat(self.squares(point) + 0 * point.columns[-1], groups.starts[:-1])
-        costs = np.bincount(groups.outermost, costs)
-        return np.where(costs == costs, costs, np.inf)
+        return self._costs(point)[1]
 
-    def squares(self, point: Point) -> Floats:
-        squares = np.square(self.whitening.apply(point.residual[None])[0])
-        squares *= self.whitening.weights
-        return squares
+    def squares(self, point: Point) -> float:
+        """The cost without its penalties."""
+        return self._costs(point)[2]
 
-    def _penalties(self, point: Point) -> list[Floats]:
-        groups = self.problem.groups
-        own = groups.own(point.effects)
-        return [np.square(own[groups.of(at)] @ root) for at, root in enumerate(self._precision_roots)]
+    def _costs(self, point: Point) -> tuple[float, Floats, float]:
+        if point is not self._costed[0]:
+            groups, residuals = self.problem.groups, self.whitening.apply(point.residual[None])[0]
+            rows = residuals, self.whitening.weights, point.columns[-1], groups.starts
+            nesting = groups.parent, groups.level, groups.outermost
+            self._costed = point, _costs(*rows, point.effects, self._precision_roots, *nesting)
+        return self._costed[1]
 
     def linearised(self, point: Point, moments: Floats | None = None) -> Elimination:
         moments = self.problem.moments(point, self.whitening) if moments is None else moments
@@ -53,18 +52,8 @@ class Penalised:
 
     def step(self, linear: Elimination, damping: float = 0.0) -> Step:
         """Marquardt's `damping` shortens the change in the fixed effects; infinity holds them still."""
-        total = linear.total
-        if damping == np.inf:
-            top = np.zeros(len(total))
-            top[-1] = -1
-            cost = total[-1, -1]
-        else:
-            extra = damping * total.diagonal()
-            extra[-1] = 0
-            root = inverse_root(total + np.diag(extra) if damping else total)
-            top = root[:, -1] / -root[-1, -1]
-            cost = root[-1, -1] ** -2 - extra @ top**2
-        return Step(top[:-1], self.problem.carry_down(top[None], linear)[0][:, 0], float(cost))
+        groups = self.problem.groups
+        return Step(*_step(linear.total, linear.gains, linear.taken, groups.random, groups.parent, damping))
 
     def modes(self, point: Point, tolerance: float, iterations: int = 50) -> Point:
         """The best effects at these fixed effects, to within `tolerance` in cost. Each group halves its own step."""
@@ -75,14 +64,14 @@ class Penalised:
             step = self.step(self.linearised(point), np.inf)
             if not costs.sum() - step.cost > tolerance:
                 break
-            direction = np.nan_to_num(step.effects - point.effects, posinf=0, neginf=0)
-            for halvings in range(30):
+            direction = _finite(step.effects - point.effects)
+            for halvings in range(9):
                 trial = problem.at(point.fixed, point.effects + length[outermost, None] * direction)
                 trial_costs = self.group_costs(trial)
                 worse = trial_costs > costs + 1e-3 * tolerance / len(costs) + 1e-14 * costs
                 if not worse.any():
                     break
-                length[worse] *= 0.5 if halvings < 2 else 0.2 if halvings < 12 else 0.0
+                length[worse] *= 0.4 if halvings < 2 else 0.1 if halvings < 7 else 0.0
             fall = costs.sum() - trial_costs.sum()
             point, costs = trial, trial_costs
             if not fall > 1e-3 * tolerance:
@@ -93,8 +82,8 @@ class Penalised:
     def modes_near(self, point: Point, fixed: Floats) -> Point:
         """The modes at other fixed effects, sought from where the model linearised at `point` expects them."""
         effects = self.problem.carry_down(np.append(fixed - point.fixed, -1)[None], self.linearised(point))[0][:, 0]
-        trial = self.problem.at(fixed, np.nan_to_num(effects, posinf=0, neginf=0))
-        tolerance = 1e-6 * self.squares(point).mean()
+        trial = self.problem.at(fixed, _finite(effects))
+        tolerance = 1e-6 * self.squares(point) / len(point.residual)
         if self.cost(trial) < 1.2 * self.cost(point):
             return self.modes(trial, tolerance, 20)
         return self._rescue(point, trial, tolerance, 20)
@@ -116,8 +105,14 @@ class Penalised:
                 break
             trial = problem.at(point.fixed + step.change, step.effects)
             trial_cost = self.cost(trial)
-            if problem.groups.levels and trial_cost - step.cost > max(min(0.5 * expected, 0.1 * step.cost), negligible):
+            is_poor = trial_cost - step.cost > max(min(0.75 * expected, 0.1 * step.cost), negligible)
+            if is_poor and problem.groups.levels:
                 trial = self._rescue(point, trial, max(negligible, 0.02 * min(expected, step.cost)))
+                trial_cost = self.cost(trial)
+            elif is_poor and trial_cost < np.inf:
+                # A long step leaves a curved valley. A damped one from there drops back to its floor, further along.
+                back = self.step(self.linearised(trial), max(10 * damping, 1e-3))
+                trial = problem.at(trial.fixed + back.change, back.effects)
                 trial_cost = self.cost(trial)
             fall = cost - trial_cost
             if fall > 0:
@@ -129,10 +124,10 @@ class Penalised:
             elif expected < negligible or damping > 1e6:
                 break
             else:
-                damping = max(4 * damping, 1e-5)
+                damping = max(8 * damping, 1e-4)
         return point
 
-    def _rescue(self, point: Point, trial: Point, tolerance: float, iterations: int = 6) -> Point:
+    def _rescue(self, point: Point, trial: Point, tolerance: float, iterations: int = 4) -> Point:
         """Keep a step in the fixed effects, but mend the groups that it threw too far."""
         groups = self.problem.groups
         outermost = np.append(groups.outermost, 0)
@@ -145,3 +140,65 @@ class Penalised:
             if costs.max() < np.inf:
                 return self.modes(trial, tolerance, iterations)
         return trial
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0.0)
+
+
+def _precision_roots(factors: Floats) -> Floats:
+    return np.array([inverse_root(factor @ factor.T) for factor in factors]).reshape(factors.shape)
+
+
+@kernel
+def _costs(
+    residuals: Floats,
+    weights: Floats,
+    working: Floats,
+    starts: Ints,
+    effects: Floats,
+    precision_roots: Floats,
+    parent: Ints,
+    level: Ints,
+    outermost: Ints,
+) -> tuple[float, Floats, float]:
+    """The total cost, each outermost group's, and the weighted sum of squares."""
+    costs = np.zeros(outermost[-1] + 1 if len(parent) else 1)
+    squares, total = 0.0, 0.0
+    for g in range(len(starts) - 1):
+        value = 0.0
+        for row in range(np.uint64(starts[g]), np.uint64(starts[g + 1])):
+            # An undefined derivative shows in the working response, and must spoil the cost too.
+            value += weights[row] * residuals[row] ** 2 if abs(working[row]) < np.inf else np.inf
+        costs[outermost[g] if len(parent) else 0] += value
+        squares += value
+    for g in range(len(parent)):
+        for j in range(effects.shape[1]):
+            value = 0.0
+            for i in range(j + 1):
+                value += (effects[g, i] - effects[parent[g], i]) * precision_roots[level[g], i, j]
+            costs[outermost[g]] += value**2
+    for g in range(len(costs)):
+        costs[g] = costs[g] if costs[g] < np.inf else np.inf
+        total += costs[g]
+    return total, costs, squares
+
+
+@kernel
+def _step(
+    total: Floats, gains: Floats, taken: Floats, random: Ints, parent: Ints, damping: float
+) -> tuple[Floats, Floats, float]:
+    last = len(total) - 1
+    top, cost = np.zeros((1, last + 1)), total[last, last]
+    top[0, last] = -1
+    if damping < np.inf:
+        damped = total.copy()
+        for a in range(last):
+            damped[a, a] *= 1 + damping
+        root = inverse_root(damped)
+        cost = 1 / root[last, last] ** 2
+        for a in range(last):
+            top[0, a] = -root[a, last] / root[last, last]
+            cost -= damping * total[a, a] * top[0, a] ** 2
+    shifts = back_substitute(top, gains, taken, random, parent)[0]
+    return top[0, :last], shifts.reshape((len(shifts), len(random))), cost

@@ -5,7 +5,7 @@ curve and from the model in which only the curve's level varies. Where neither r
 simpler models, the Laplace approximation is maximised instead.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -48,43 +48,49 @@ def search(problem: Problem, start: Floats, floor: float, submodels: Sequence[Ou
 
     `floor` is the deviance of a model that this one contains; `submodels` are fits of others, in this one's layout.
     """
-    attempts = [from_start(problem, start)]
+    attempts = [from_start(problem, start), *(from_start(problem, x.point.fixed, x.dispersion) for x in submodels)]
     if not problem.groups.levels:
-        return attempts[0]
-    attempts += [from_start(problem, submodel.point.fixed, submodel.dispersion) for submodel in submodels]
-    floor = min([floor, *(submodel.deviance for submodel in submodels)])
-    simpler, is_contained = _level_only(problem, start)
-    base = None
+        return _best(attempts)
+    submodels, origins = list(submodels), [start]
+    scale = _scale_parameter(problem, start)
+    is_simplest = all(level.parameters == (scale,) for level in problem.groups.levels)
     # With two parameters there is no ridge for the pooled curve to be lost on.
-    if simpler is not problem and (len(start) > 2 or not attempts[0].converged):
+    if not is_simplest and (len(start) > 2 or not attempts[0].converged):
+        simpler = _with_random(problem, [(scale,)] * len(problem.groups.levels))
         base = from_start(simpler, start)
-        if not base.converged:
-            base = _attempt(simpler, start, None, by_laplace=True)
+        base = base if base.converged else _attempt(simpler, start, None, by_laplace=True)
         if base.converged:
             attempts.append(from_start(problem, base.point.fixed))
-            floor = min(floor, base.deviance) if is_contained else floor
-    if not is_sound(best := _best(attempts), floor) and not problem.restricted:
-        origins: list[tuple[Floats, Dispersion | None]] = [(start, None)]
-        if base and base.converged:
-            origins.insert(0, (base.point.fixed, widened(base.dispersion, simpler, problem) if is_contained else None))
-        origins[:0] = [(submodel.point.fixed, submodel.dispersion) for submodel in submodels]
-        for fixed, dispersion in origins:
-            attempts.append(_attempt(problem, fixed, dispersion, by_laplace=True))
-            if is_sound(best := _best(attempts), floor):
-                break
-    return best
+            if all(scale in level.parameters for level in problem.groups.levels):
+                submodels.append(widened(base, simpler, problem))
+            else:
+                origins.insert(0, base.point.fixed)
+    floor = min([floor, *(submodel.deviance for submodel in submodels)])
+
+    def laplace_starts() -> Iterator[tuple[Floats, Dispersion | None]]:
+        yield from ((x.point.fixed, x.dispersion) for x in sorted(submodels, key=lambda x: x.deviance))
+        yield from ((fixed, None) for fixed in origins)
+        for dropped in problem.groups.random.tolist() if len(problem.groups.random) > 2 else ():
+            kept = [tuple(index for index in level.parameters if index != dropped) for level in problem.groups.levels]
+            if all(kept) and (fit := search(smaller := _with_random(problem, kept), start, floor)).converged:
+                yield fit.point.fixed, widened(fit, smaller, problem).dispersion
+
+    further = laplace_starts()
+    while not is_sound(_best(attempts), floor) and not problem.restricted and (origin := next(further, None)):
+        attempts.append(_attempt(problem, *origin, by_laplace=True))
+    return _best(attempts)
 
 
 def is_sound(outcome: Outcome, floor: float) -> bool:
     return outcome.converged and outcome.deviance < floor + _MARGIN
 
 
-def widened(dispersion: Dispersion, small: Problem, large: Problem) -> Dispersion:
-    """A submodel's covariances, with zeros for the effects that only the larger model has."""
+def widened(outcome: Outcome, small: Problem, large: Problem) -> Outcome:
+    """A submodel's outcome, with zero covariances for the effects that only the larger model has."""
     factors = np.zeros_like(large.groups.free)
     slots = large.groups.random.searchsorted(small.groups.random)
-    factors[np.ix_(np.arange(len(factors)), slots, slots)] = dispersion.factors
-    return Dispersion(factors, dispersion.errors)
+    factors[np.ix_(np.arange(len(factors)), slots, slots)] = outcome.dispersion.factors
+    return outcome._replace(dispersion=Dispersion(factors, outcome.dispersion.errors))
 
 
 def _attempt(problem: Problem, fixed: Floats, dispersion: Dispersion | None, by_laplace: bool) -> Outcome:
@@ -99,13 +105,13 @@ def _best(attempts: Sequence[Outcome]) -> Outcome:
     return min(attempts, key=lambda outcome: (not outcome.converged, outcome.deviance if outcome.converged else 0))
 
 
-def _level_only(problem: Problem, start: Floats) -> tuple[Problem, bool]:
-    """The model in which only the parameter that scales the curve is random, and whether `problem` contains it."""
+def _scale_parameter(problem: Problem, start: Floats) -> int:
+    """The parameter that comes nearest to multiplying the whole curve, such as an asymptote."""
     point = problem.at(start, problem.groups.no_effects())
-    derivatives, levels = point.columns[:-1], problem.groups.levels
-    scale = int(np.argmax(np.nan_to_num(np.abs(derivatives @ point.fitted) / np.linalg.norm(derivatives, axis=1))))
-    is_contained = all(scale in level.parameters for level in levels)
-    if all(level.parameters == (scale,) for level in levels):
-        return problem, is_contained
-    groups = Groups([level._replace(parameters=(scale,)) for level in levels], len(problem.response))
-    return replace(problem, groups=groups), is_contained
+    derivatives = point.columns[:-1]
+    return int(np.argmax(np.nan_to_num(np.abs(derivatives @ point.fitted) / np.linalg.norm(derivatives, axis=1))))
+
+
+def _with_random(problem: Problem, parameters: Sequence[tuple[int, ...]]) -> Problem:
+    levels = [level._replace(parameters=kept) for level, kept in zip(problem.groups.levels, parameters, strict=True)]
+    return replace(problem, groups=Groups(levels, len(problem.response)))

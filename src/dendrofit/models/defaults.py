@@ -39,7 +39,8 @@ class MixedByPlot:
         return response, (*inputs, *self.covariates)
 
     def fit(self, trees: Trees, seed: int = 0) -> CurveFit:
-        frame, notes = as_frame(trees), []
+        frame = as_frame(trees)
+        notes: list[str] = []
         candidates = list(self._candidates(frame, notes))
         for candidate in candidates[:-1]:
             try:

@@ -54,8 +54,8 @@ def prepare(form: Form, every: Rows, restricted: bool) -> Training:
         )
     form = form.timed(rows)
     problem = form.problem(rows, response[rows.positions], range(len(form.random)), restricted)
-    for level, count in zip(form.random, problem.groups.counts[::-1], strict=True):
-        if count < 2:
+    for level, groups in zip(form.random, problem.groups.counts[::-1], strict=True):
+        if groups < 2:
             raise DataError(f"Random effects by {level.by!r} need at least two groups, but there is only one.")
     covariate = form.variance_covariate(rows)
     if isinstance(form.variance, Power) and covariate is not None and not covariate.all():
@@ -189,4 +189,4 @@ def _freedom(training: Training) -> tuple[int, ...]:
 def _fingerprint(response: Floats) -> str:
     """The same for the same values in any order, and no way back to them."""
     bits = np.ascontiguousarray(response).view(np.uint64)
-    return hashlib.sha256(np.array([len(bits), bits.sum(), bits @ (bits >> 29)], dtype=np.uint64)).hexdigest()[:16]
+    return hashlib.sha256(np.array([len(bits), bits.sum(), bits @ (bits >> 29)], dtype=np.uint64).data).hexdigest()[:16]

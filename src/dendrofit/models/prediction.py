@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from dendrofit.arrays import Floats, Ints
+from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.mixed.elimination import cholesky
 from dendrofit.models.calibration import Calibration
 from dendrofit.models.estimates import Estimates
@@ -67,7 +67,7 @@ class Predictor:
         return result, depth
 
     @staticmethod
-    def _ordered(estimate: Floats, limits: list[Floats], rises: Floats) -> list[Floats]:
+    def _ordered(estimate: Floats, limits: list[Floats], rises: Bools) -> list[Floats]:
         """Limits from a transformation that may reverse them, or have a pole between a limit and the estimate."""
         lower, upper = np.where(rises, limits, limits[::-1])
         return [np.where(lower <= estimate, lower, -np.inf), np.where(upper >= estimate, upper, np.inf)]
@@ -76,7 +76,7 @@ class Predictor:
     def simulate(self, rows: Rows, draws: int, rng: np.random.Generator) -> Floats:
         """Joint draws (draws by rows): all rows share the fixed effects' error, and a group's rows its effect's."""
         form, estimates = self.form, self.estimates
-        fixed = rng.standard_normal((draws, len(estimates.fixed))) @ cholesky(estimates.covariance, 0.0).T
+        fixed = rng.standard_normal((draws, len(estimates.fixed))) @ cholesky(estimates.covariance, 1e-14, 1e-280).T
         # The last entry serves rows with no label; each is a group of its own, so they draw afresh below.
         shared = [rng.standard_normal((len(g.keys) + 1, draws, len(form.slots))) for g in rows.groupings]
         result, sd, explained = np.empty((draws, len(rows))), np.empty(len(rows)), np.empty(len(rows))

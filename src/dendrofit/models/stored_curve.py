@@ -44,20 +44,8 @@ def store(fit: CurveFit) -> schema.Curve:
             schema.Level(**vars(level), groups=groups, root=root.tolist(), effects=schema.Effects(**_listed(effects)))
             for level, groups, root, effects in levels
         ],
-        variance=form.variance
-        and schema.Variance(
-            kind=_KIND_OF[type(form.variance)],
-            on=form.variance.on,
-            values=[float(value) for value in estimates.variance],
-            fixed=not form.variance.start,
-        ),
-        correlation=form.correlation
-        and schema.Correlation(
-            kind=_KIND_OF[type(form.correlation)],
-            **vars(form.correlation),
-            values=list(estimates.correlation),
-            time_step=form.time_step,
-        ),
+        variance=_stored_variance(form.variance, estimates) if form.variance else None,
+        correlation=_stored_correlation(form.correlation, form, estimates) if form.correlation else None,
         marginal=estimates.marginal.tolist(),
         marginal_variance=estimates.marginal_variance,
         ranges=estimates.ranges,
@@ -72,12 +60,25 @@ def store(fit: CurveFit) -> schema.Curve:
             fingerprint=record.fingerprint,
             notes=list(record.notes),
         ),
-        calibration=fit.calibration
-        and schema.Calibration(
-            effects=[schema.Effects(**_listed(effects)) for effects in fit.calibration.effects],
-            restrained=sorted(map(list, fit.calibration.restrained)),
-            tails=fit.calibration.tails and schema.Tails(**_listed(fit.calibration.tails)),
-        ),
+        calibration=_stored_calibration(fit.calibration) if fit.calibration else None,
+    )
+
+
+def _stored_variance(part: parts.Variance, estimates: Estimates) -> schema.Variance:
+    values = [float(value) for value in estimates.variance]
+    return schema.Variance(kind=_KIND_OF[type(part)], on=part.on, values=values, fixed=not part.start)
+
+
+def _stored_correlation(part: parts.Correlation, form: Form, estimates: Estimates) -> schema.Correlation:
+    values = list(estimates.correlation)
+    return schema.Correlation(kind=_KIND_OF[type(part)], **vars(part), values=values, time_step=form.time_step)
+
+
+def _stored_calibration(calibration: Calibration) -> schema.Calibration:
+    return schema.Calibration(
+        effects=[schema.Effects(**_listed(effects)) for effects in calibration.effects],
+        restrained=sorted(map(list, calibration.restrained)),
+        tails=schema.Tails(**_listed(calibration.tails)) if calibration.tails else None,
     )
 
 
@@ -118,7 +119,7 @@ def restore(stored: schema.Curve) -> CurveFit:
     loglik = math.nan if record.loglik is None else record.loglik
     how = record.method, record.reml, record.iterations, tuple(record.freedom), record.fingerprint, tuple(record.notes)
     recurring = [_effects(level.effects, slots, fixed) for level in stored.random]
-    calibration = stored.calibration and _calibration(stored.calibration, form)
+    calibration = _calibration(stored.calibration, form) if stored.calibration else None
     return CurveFit(spec, form, estimates, Record(loglik, *how), recurring, calibration)
 
 
@@ -141,8 +142,8 @@ def _structure(stored: schema.Curve) -> tuple[Curve, Form]:
     spec = Curve(
         text.name if text.name in CATALOGUE and CATALOGUE[text.name].formula == text.formula else text.formula,
         random=[parts.Random(x.parameters, x.by, x.covariance, x.recurring) for x in stored.random],
-        variance=variance and _KINDS[variance.kind](variance.on, *variance.values * variance.fixed),
-        correlation=correlation and _KINDS[correlation.kind](correlation.time, correlation.by),
+        variance=_KINDS[variance.kind](variance.on, *variance.values * variance.fixed) if variance else None,
+        correlation=_KINDS[correlation.kind](correlation.time, correlation.by) if correlation else None,
         covariates=covariates,
         start=stored.start,
         breast_height=text.breast_height,

@@ -41,7 +41,7 @@ def numbers(frame: pd.DataFrame, name: str) -> Floats:
         if converted is not values and len(text := values[converted.isna() & values.notna()]):
             raise DataError(f"Column {name!r} must hold numbers, but has {text.iloc[0]!r}. Correct or empty the cell.")
         return converted.to_numpy(np.float64, na_value=np.nan)
-    return values.to_numpy()
+    return np.asarray(values.array)
 
 
 class Grouping(NamedTuple):
@@ -69,7 +69,7 @@ def grouping(frame: pd.DataFrame, names: Sequence[str]) -> Grouping:
 
 
 def _by_one(values: pd.Series) -> Grouping:
-    codes, distinct = values.array.factorize() if values.dtype.kind == "O" else pd.factorize(values.to_numpy())
+    codes, distinct = values.array.factorize() if values.dtype.kind == "O" else pd.factorize(np.asarray(values.array))
     keys: dict[Key, int] = {}
     merged = [keys.setdefault((text,), len(keys)) if text else -1 for text in map(_label, distinct.tolist())]
     if len(keys) < len(merged):

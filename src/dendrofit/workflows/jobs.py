@@ -1,6 +1,7 @@
 """impute, fit and predict."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -69,7 +70,7 @@ def fit(
 def predict(model: Fit | Location, trees: Source, *, level: float = 0.9, **reading: Any) -> Imputation:
     """Fill in an inventory from a fitted or saved model, calibrated on whatever the inventory has measured."""
     check_level(level)
-    fitted: Fit = model if hasattr(model, "calibrate") else load(model)  # type: ignore[assignment, arg-type]
+    fitted = load(model) if isinstance(model, str | PathLike) else model
     inventory = _read(trees, reading)
     inventory.require(*fitted.inputs)
     return _fill(fitted, screen(inventory, fitted.response, fitted.breast_height), level, None, is_own_fit=False)
