@@ -1,0 +1,105 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import dendrofit as dn
+from dendrofit.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run the command in a folder that holds the example, and return its exit status and output."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["dendrofit", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    assert run("example", "-o", "trees.csv")[0] == 0
+    return run
+
+
+@pytest.mark.parametrize(
+    ("ending", "read"), [("csv", pd.read_csv), ("xlsx", pd.read_excel), ("parquet", pd.read_parquet)]
+)
+def test_impute_writes_what_the_library_returns(run, tmp_path, ending, read):
+    result = dn.impute("trees.csv", "naslund")
+
+    status, printed = run("impute", "trees.csv", "-o", f"filled.{ending}", "--model", "naslund")
+
+    assert status == 0
+    assert read(f"filled.{ending}")["height_filled"].tolist() == result.table["height_filled"].tolist()
+    assert f"Filled {result.filled:,} heights" in printed
+    assert f"{result.expected_error:.2f} m" in printed
+    assert f"{result.expected_error:.2f}" in (tmp_path / "filled.html").read_text("utf-8")
+
+
+def test_fit_then_predict_equals_impute(run, tmp_path):
+    run("impute", "trees.csv", "--no-report")
+    run("fit", "trees.csv", "-o", "model.json")
+    run("predict", "model.json", "trees.csv", "-o", "predicted.csv", "--no-report")
+
+    assert (tmp_path / "predicted.csv").read_bytes() == (tmp_path / "trees_filled.csv").read_bytes()
+
+
+def test_fit_takes_a_structure(run):
+    formula = "height ~ 1.3 + a*(1 - exp(-b*dbh))^c"
+    random = [dn.Random(["a", "c"], covariance="diagonal")]
+    expected = dn.Curve(formula, random=random, variance=dn.Exponential("dbh")).fit(dn.example())
+
+    _, printed = run(
+        "fit", "trees.csv", "--model", formula, "--random", "a,c", "--diagonal", "--variance", "exponential:dbh"
+    )
+
+    assert f"logLik {expected.loglik:.3f}" in printed
+
+
+def test_equations_shows_each_formula_beside_its_name(run):
+    assert "naslund height ~ B + dbh^2/(a + b*dbh)^2 Näslund 1936" in " ".join(run("equations")[1].split())
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("impute no_dbh.csv", "--dbh"),
+        ("impute no_heights.csv", "no measured height"),
+        ("impute absent.csv", "Cannot read"),
+        ("impute trees.csv --model richard", "Did you mean 'richards'"),
+        ("impute trees.csv --model height~a*dhb^b", "Did you mean 'dbh'"),
+        ("impute trees.csv --height top", "top"),
+        ("impute trees.csv --covariates slope", "slope"),
+        ("impute trees.csv --level 90", "between 0 and 1"),
+        ("impute trees.csv -o trees.csv", "also an input"),
+        ("impute trees.csv -o filled.pdf", ".csv"),
+        ("impute trees.csv -o absent/filled.csv", "no folder"),
+        ("fit trees.csv -o model.csv", "JSON"),
+        ("fit trees.csv -o model.json --random z", "not a parameter"),
+        ("predict damaged.json trees.csv", "damaged"),
+        ("example -o no_dbh.csv", "already exists"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_no_file(run, tmp_path, command, message):
+    dn.example().drop(columns="dbh").to_csv("no_dbh.csv", index=False)
+    dn.example().assign(height=None).to_csv("no_heights.csv", index=False)
+    (tmp_path / "damaged.json").write_text('{"format": "dendrofit-model", "version": 1, "model": {"ki')
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    error, printed = run(*command.split())
+
+    assert message in error
+    assert "\n" not in error
+    assert printed == ""
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_help_loads_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "dendrofit", "--help"]
+
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+
+    assert "impute" in done.stdout
+    assert not {"numpy", "pandas", "numba"} & set(done.stderr.split())
