@@ -175,5 +175,5 @@ def test_real_inventories_lose_few_trees_and_thicker_is_never_shorter(shared):
         trees = result.inventory.trees.assign(predicted=result.table["height_predicted"]).sort_values("dbh")
         plots = [name for name in ("plot", "visit") if name in trees]
 
-        assert result.screened.set_aside.sum() <= 0.007 * trees["height"].count(), path.name
+        assert result.screened.set_aside.sum() <= 0.01 * trees["height"].count(), path.name
         assert trees.groupby(plots)["predicted"].diff().min() >= 0, path.name

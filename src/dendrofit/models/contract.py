@@ -12,6 +12,7 @@ from dendrofit.files import Location
 from dendrofit.models.table import Trees
 
 POPULATION, NONE = "population", "none"
+OUT_OF_RANGE = "is outside the fitted range"
 MOST_DRAWN = 200_000_000  # values in one simulation: 1.6 GB
 
 
@@ -82,7 +83,7 @@ def prediction_table(
     undefined = ~np.isfinite(values[0]) | lacking
     values[:, undefined] = np.nan
     outside = {
-        f"{name} is outside the fitted range": ~undefined & ((inputs[name] < low) | (inputs[name] > high))
+        f"{name} {OUT_OF_RANGE}": ~undefined & ((inputs[name] < low) | (inputs[name] > high))
         for name, (low, high) in ranges.items()
     }
     notes = missing | {"the model is undefined here": undefined & ~lacking} | outside

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dendrofit.arrays import Bools
-from dendrofit.models.contract import NONE
-from dendrofit.workflows.filling import MEASURED
+from dendrofit.models.contract import NONE, OUT_OF_RANGE
+from dendrofit.workflows.filling import MEASURED, SET_ASIDE
 from dendrofit.workflows.imputation import Imputation
 
 MOST_LISTED = 20
-_OUT_OF_RANGE, _SET_ASIDE = "outside the fitted range", "so the tree was set aside"
 
 
 class Remark(NamedTuple):
@@ -24,7 +23,7 @@ def remarks(result: Imputation) -> dict[str, list[Remark]]:
     source = result.added[f"{result.model.response}_source"]
     is_unfilled, is_measured = (source == NONE).to_numpy(), (source == MEASURED).to_numpy()
     notes = _rows_by_note(result)
-    outside = {note: rows for note, rows in notes.items() if note.endswith(_OUT_OF_RANGE)}
+    outside = {note: rows for note, rows in notes.items() if note.endswith(OUT_OF_RANGE)}
     kinds = {
         "aside": result.screened.reasons,
         "unfilled": {note: rows & is_unfilled for note, rows in notes.items()},
@@ -49,6 +48,6 @@ def _rows_by_note(result: Imputation) -> dict[str, Bools]:
     codes_by_note: dict[str, list[int]] = {}
     for code, text in enumerate(texts):
         for note in text.split("; "):
-            if note and not note.endswith(_SET_ASIDE):
+            if note and not note.endswith(SET_ASIDE):
                 codes_by_note.setdefault(note, []).append(code)
     return {note: np.isin(codes, found) for note, found in codes_by_note.items()}

@@ -9,7 +9,7 @@ from dendrofit.models.suspects import plot_codes
 from dendrofit.models.table import numbers
 from dendrofit.workflows.screening import Screened
 
-MEASURED = "measured"
+MEASURED, SET_ASIDE = "measured", "so the tree was set aside"
 
 
 def bounded_predictions(calibrated: Fit, trees: pd.DataFrame, level: float) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def added_columns(screened: Screened, predicted: pd.DataFrame, is_own_fit: bool)
     plots = plot_codes(trees)
     if is_own_fit and len(sampled := np.unique(plots[trees[response].notna() & (plots >= 0)])) == 1:
         source = source.mask((source == POPULATION) & (plots == sampled[0]), "plot")  # the curve is that plot's own
-    reasons = {f"{reason}, so the tree was set aside": rows for reason, rows in screened.reasons.items()}
+    reasons = {f"{reason}, {SET_ASIDE}": rows for reason, rows in screened.reasons.items()}
     own, other = pd.Series(joined_notes(reasons, len(trees))), predicted["note"].replace("no dbh", "no diameter")
     has_both = (own != "") & (other != "")
     note = (own + other).mask(has_both, own[has_both] + "; " + other[has_both]) if screened.set_aside.any() else other

@@ -16,6 +16,7 @@ from dendrofit.workflows.filling import bounded_predictions
 
 FOLDS = 5
 _ENOUGH_PLOTS, _ENOUGH_TREES = 300, 3000  # held out whole: past both, further folds change nothing that is printed
+_COUNTS = ["trees", "effective_trees", "plots"]
 _COLUMNS = ["row", "source", "height", "estimate", "lower", "upper"]
 
 
@@ -63,20 +64,31 @@ def _ranked(trees: pd.DataFrame, columns: list[str]) -> Ints:
 
 
 def scores(held_out: pd.DataFrame, trees: pd.DataFrame, unit: float) -> pd.DataFrame:
-    """Error by source, in the file's `unit`. A plot with heights counts as much as it has trees to be filled."""
-    plots = plot_codes(trees) + 1
-    to_fill = np.bincount(plots, trees["height"].isna() & trees["dbh"].notna())
+    """Error by source, in the file's `unit`, with the hidden trees weighted to resemble those that are filled.
+
+    `effective_trees` is how many equally weighted trees would give as much evidence.
+    """
+    plots, dbh = plot_codes(trees) + 1, trees["dbh"].to_numpy()
+    is_filled = trees["height"].isna().to_numpy() & np.isfinite(dbh)
+    is_sampled = np.bincount(plots, trees["height"].notna())[plots] > 0
     rows = {}
     for source, scored in held_out.groupby("source"):
-        plot = plots[scored["row"].to_numpy()]
-        weights = to_fill[plot] / np.bincount(plot)[plot]
-        # Weights that leave few trees' worth of evidence would make the figure mostly chance.
-        is_even = source == POPULATION or weights.sum() ** 2 <= 0.2 * len(weights) * (weights @ weights)
-        rows[source] = {"trees": len(scored), "plots": len(np.unique(plot))} | _criteria(
-            scored, np.ones(len(scored)) if is_even else weights, unit
-        )
-    columns = ["trees", "plots", "rmse", "rmse_percent", "mae", "bias", "coverage"]
+        hidden, filled = scored["row"].to_numpy(), is_filled & (is_sampled == (source != POPULATION))
+        weights = np.ones(len(hidden))
+        if filled.any():
+            sizes = np.quantile(dbh[filled], [0.1, 0.3, 0.5, 0.7, 0.9]).searchsorted(dbh)
+            for classes in (sizes,) if source == POPULATION else (plots, sizes):
+                weights = _raked(weights, classes[hidden], np.bincount(classes, filled))
+        counts = len(hidden), round(weights.sum() ** 2 / (weights @ weights)), len(np.unique(plots[hidden]))
+        rows[source] = dict(zip(_COUNTS, counts, strict=True)) | _criteria(scored, weights, unit)
+    columns = [*_COUNTS, "rmse", "rmse_percent", "mae", "bias", "coverage"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("source")
+
+
+def _raked(weights: Floats, classes: Ints, wanted: Floats) -> Floats:
+    """Weights that give each class its `wanted` share, within limits, so that a few trees cannot decide the figure."""
+    shares = wanted[classes] / wanted.sum() / (np.bincount(classes, weights)[classes] / weights.sum())
+    return weights * shares.clip(0.1, 4)
 
 
 def _criteria(scored: pd.DataFrame, weights: Floats, unit: float) -> dict[str, float]:
