@@ -6,10 +6,12 @@ import unicodedata
 from itertools import groupby
 
 from dendrofit.equations.entry import Entry
+from dendrofit.equations.generalized_curves import GENERALIZED_CURVES
+from dendrofit.equations.growth_curves import GROWTH_CURVES
 from dendrofit.equations.simple_curves import SIMPLE_CURVES
 from dendrofit.errors import ModelError
 
-CATALOGUE: dict[str, Entry] = {entry.name: entry for entry in SIMPLE_CURVES}
+CATALOGUE: dict[str, Entry] = {entry.name: entry for entry in (*SIMPLE_CURVES, *GENERALIZED_CURVES, *GROWTH_CURVES)}
 _BY_ANY_NAME = {name: entry for entry in CATALOGUE.values() for name in (entry.name, *entry.aliases)}
 
 

@@ -21,7 +21,8 @@ def catalogue_start(entry: Entry, equation: Equation, data: Mapping[str, Floats]
     above = response - (first if isinstance(first, float) else 0.0)
     size = data["dbh" if "dbh" in equation.variables else equation.variables[0]]
     summary = {"x": float(size.mean()), "y": float(above.mean()), "top": 1.1 * float(above.max())}
-    return _rule(entry).bind(summary, 1)(())[:, 0]
+    means = {name: float(data[name].mean()) for name in equation.variables}
+    return _rule(entry).bind(means | summary, 1)(())[:, 0]
 
 
 @lru_cache(maxsize=256)
