@@ -103,6 +103,9 @@ def deviance_and_gradient(
         [(by_group(problem.at(point.fixed + probe, point.effects)) - here) / probe.sum() for probe in np.diag(probes)]
         + [(by_group(point, errors + probe) - here) / 1e-7 for probe in 1e-7 * np.eye(len(errors))]
     )
+    # The sum of squares is too sharply curved for a one-sided difference, and its slope is known: -2·X'·R^-1·r.
+    whitened = penalised.whitening.apply(np.vstack([point.columns[:-1], point.residual]))
+    slopes[:count, -1] = -2 * whitened[:-1] @ (penalised.whitening.weights * whitened[-1])
     block_slopes = slopes[:, :-1].reshape(len(slopes), -1, size, size + 1)
 
     linear = penalised.linearised(point)

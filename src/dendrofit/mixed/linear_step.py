@@ -57,7 +57,7 @@ def linear_step(problem: Problem, point: Point, dispersion: Dispersion, whitenin
         )
         factors, change, moments = unpack(start, expansion, bases)
         dispersion = Dispersion(factors, dispersion.errors + change[1:])
-        if max(map(abs, change.tolist()[1:]), default=0) < 0.9 * REACH:
+        if max(map(abs, change.tolist()[1:]), default=0) < 0.25 * REACH:
             break
         whitening = problem.whitening(dispersion.errors)
     return LinearFit(dispersion, moments, deviance, before - deviance)

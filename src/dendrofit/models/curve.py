@@ -87,7 +87,9 @@ class Curve:
 
     def needs(self, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         equation = self.resolve(columns)
-        return equation.response, (*equation.variables, *(str(x) for xs in self.covariates.values() for x in xs))
+        covariates = (str(x) for xs in self.covariates.values() for x in xs)
+        errors = Form(equation, (), tuple(self.random), self.variance, self.correlation).error_columns
+        return equation.response, tuple(dict.fromkeys([*equation.variables, *covariates, *errors]))
 
     def resolve(self, columns: Sequence[str]) -> Equation:
         """The equation, with its names sorted against these columns."""

@@ -62,7 +62,8 @@ class CurveFit:
     @property
     def inputs(self) -> tuple[str, ...]:
         """The columns that a prediction needs."""
-        return tuple(dict.fromkeys([*self.form.equation.variables, *(term.column for term in self.form.terms)]))
+        form = self.form
+        return tuple(dict.fromkeys([*form.equation.variables, *(x.column for x in form.terms), *form.error_columns]))
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:

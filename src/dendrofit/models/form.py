@@ -92,9 +92,16 @@ class Form:
         return self.correlation.time if self.correlation and has_lags else None
 
     @property
+    def error_columns(self) -> tuple[str, ...]:
+        """The columns that the variance function and the correlation read."""
+        on = (self.variance.on,) if self.variance and self.variance.on != FITTED else ()
+        return (*on, self.time) if self.time else on
+
+    @property
     def series_columns(self) -> tuple[str, ...]:
         if self.correlation and self.correlation.by:
-            return Random("_", self.correlation.by).columns
+            outer = self.random[-1].columns if self.random else ()
+            return tuple(dict.fromkeys([*outer, *Random("_", self.correlation.by).columns]))
         return self.random[-1].columns if self.correlation else ()
 
     @property
@@ -105,9 +112,7 @@ class Form:
 
     def read(self, frame: pd.DataFrame, with_response: bool) -> Rows:
         """Every row. Only a fit needs the columns that name groups: without them, rows belong to none."""
-        names = [*self.equation.variables, *[self.equation.response] * with_response]
-        names += [self.variance.on] if self.variance and self.variance.on != FITTED else []
-        names += [self.time] if self.time else []
+        names = [*self.equation.variables, *[self.equation.response] * with_response, *self.error_columns]
         designs = [term.design(frame) for term in self.terms]
         averaged = np.any([rows for _, rows in designs], axis=0) if designs else np.zeros(len(frame), dtype=bool)
 

@@ -9,7 +9,7 @@ FORMAT, VERSION = "dendrofit-model", 1
 Vector = list[float]
 Matrix = list[Vector]
 Positive = Annotated[float, Meta(gt=0)]
-Size = Annotated[float, Meta(ge=0)]
+Size = Annotated[float, Meta(ge=0, le=1e150)]
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 
 

@@ -188,6 +188,7 @@ def array(values: list[Any], name: str, *shape: int) -> Floats:
     except ValueError:
         result = np.zeros(())
     require(result.shape == shape, f"`{name}` should have {' by '.join(map(str, shape))} numbers")
+    require((np.abs(result) <= 1e150).all(), f"`{name}` holds an impossibly large number")
     return result
 
 
