@@ -32,9 +32,7 @@ def test_usual_names_in_six_languages(header):
     assert inventory.roles == dict(zip(["plot", "tree", "species", "dbh", "height"], names, strict=True))
 
 
-@pytest.mark.parametrize(
-    "name", ["hd", "hdom", "hm", "CBH", "HCB", "H/D", "d/D", "D2", "dmin", "h %", "height (crown)"]
-)
+@pytest.mark.parametrize("name", ["hd", "hm", "CBH", "HCB", "H/D", "d/D", "D2", "dmin", "h %", "height (crown)"])
 def test_look_alikes_are_not_taken(name):
     assert read(pd.DataFrame({name: [10.0]})).roles == {}
 

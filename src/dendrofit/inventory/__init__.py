@@ -4,6 +4,21 @@ from dendrofit.inventory.columns import Columns
 from dendrofit.inventory.inventory import Inventory
 from dendrofit.inventory.reading import read
 from dendrofit.inventory.simulated import example
+from dendrofit.inventory.stand import DIAMETER_VARIABLES, diameter_variables, dominant_weights, plot_codes, tree_weights
 from dendrofit.inventory.writing import check_format, joined, write, write_table
 
-__all__ = ["Columns", "Inventory", "check_format", "example", "joined", "read", "write", "write_table"]
+__all__ = [
+    "DIAMETER_VARIABLES",
+    "Columns",
+    "Inventory",
+    "check_format",
+    "diameter_variables",
+    "dominant_weights",
+    "example",
+    "joined",
+    "plot_codes",
+    "read",
+    "tree_weights",
+    "write",
+    "write_table",
+]

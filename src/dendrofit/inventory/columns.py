@@ -7,7 +7,14 @@ from dendrofit.errors import DataError
 
 LABELS = ("plot", "visit", "tree", "species")
 MEASURES = ("dbh", "girth", "height")
-ROLES = (*MEASURES, *LABELS, "age", "plot_area", "expansion", "lat", "lon")
+ROLES = (*MEASURES, *LABELS, "age", "plot_area", "expansion", "dominant_height", "lat", "lon")
+# A user's own stand values, and the measure whose unit each shares. Few jobs use them, so they never stop a reading.
+STAND_VALUES = {
+    "dominant_height": "height",
+    "mean_height": "height",
+    "dominant_dbh": "dbh",
+    "quadratic_mean_dbh": "dbh",
+}
 
 DBH_UNITS = ("cm", "mm", "in", "m")
 HEIGHT_UNITS = ("m", "dm", "ft", "cm")
@@ -27,6 +34,7 @@ class Columns:
     age: str | None = None
     plot_area: str | None = None
     expansion: str | None = None
+    dominant_height: str | None = None
     lat: str | None = None
     lon: str | None = None
     dbh_unit: str | None = None  # Also the unit of a girth.

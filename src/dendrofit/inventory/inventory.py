@@ -8,7 +8,7 @@ import pandas as pd
 
 from dendrofit.arrays import Ints
 from dendrofit.errors import DataError
-from dendrofit.inventory.columns import ROLES, Columns, option, quoted
+from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, option, quoted
 from dendrofit.inventory.source import Source
 from dendrofit.inventory.units import CENTIMETRES, METRES
 
@@ -53,7 +53,8 @@ class Inventory:
 
     def in_standard_units(self, column: str) -> float:
         """The size of the file's unit for a column of `trees`."""
-        return {"height": self.metres_per_height_unit, "dbh": CENTIMETRES[self.dbh_unit]}.get(column, 1.0)
+        sizes = {"height": self.metres_per_height_unit, "dbh": CENTIMETRES[self.dbh_unit]}
+        return sizes.get(STAND_VALUES.get(column, column), 1.0)
 
     def require(self, *roles: str) -> None:
         """Refuse an inventory that lacks one of these roles or other columns."""

@@ -33,6 +33,9 @@ SYNONYMS = {
         surfaceplacette 样地面积""",
     "expansion": """expansion expansionfactor expf expan fatorexpansao fatordeexpansao factorexpansion
         factordeexpansion hochrechnungsfaktor facteurexpansion facteurdexpansion""",
+    "dominant_height": """dominantheight
+        | hdom domheight domht heightdominant topheight topht htop h100 alturadominante oberhohe oberhoehe
+        hauteurdominante 优势高 优势木高 优势木平均高 優勢高 | h0 ho""",
     "lat": "lat latitude latitud breitengrad 纬度",
     "lon": "lon lng longitude langengrad 经度 | long",
 }

@@ -8,12 +8,12 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats
 from dendrofit.errors import DataError
 from dendrofit.inventory.cells import AMBIGUOUS, Cells, is_numeric
-from dendrofit.inventory.columns import MEASURES, Columns, option
+from dendrofit.inventory.columns import MEASURES, STAND_VALUES, Columns, option
 from dendrofit.inventory.names import unit_of
 from dendrofit.inventory.source import Source
 from dendrofit.inventory.units import METRES, SQUARE_METRES
 
-POSITIVE = (*MEASURES, "plot_area")
+POSITIVE = (*MEASURES, *STAND_VALUES, "plot_area")
 NOT_NEGATIVE = ("age", "expansion")
 SMALLEST_PLOT_M2 = 2
 
@@ -30,7 +30,7 @@ def read_quantity(source: Source, name: str, role: str, options: Columns, notes:
 
     if unreadable.any():
         is_needed = role in MEASURES or role in options.named()
-        if is_needed or unreadable.sum() < np.isfinite(values).sum():
+        if is_needed or (role not in STAND_VALUES and unreadable.sum() < np.isfinite(values).sum()):
             raise DataError(_not_a_number(source, name, unreadable))
         notes.append(f"Column {name!r} holds text, so it was not taken as the {role}.")
         return None
@@ -50,6 +50,12 @@ def length_unit(source: Source, name: str, role: str) -> str | None:
     if unit and unit not in METRES:
         raise DataError(f"Column {name!r} is in {unit}, which is no length. Name another with {option(role)}.")
     return unit
+
+
+def stand_value_unit(source: Source, name: str, trees_unit: str) -> str:
+    """The unit of a user's stand value: its own if the file gives one, else that of the trees."""
+    unit = _unit(source, name)
+    return unit if unit and unit in METRES else trees_unit
 
 
 def square_metres(areas: Floats, source: Source, name: str, dbh_unit: str, notes: list[str]) -> Floats:

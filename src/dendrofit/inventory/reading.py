@@ -11,14 +11,14 @@ import pandas as pd
 from dendrofit.arrays import Floats
 from dendrofit.errors import DataError
 from dendrofit.inventory.cells import is_numeric, typed
-from dendrofit.inventory.columns import LABELS, ROLES, Columns
+from dendrofit.inventory.columns import LABELS, ROLES, STAND_VALUES, Columns
 from dendrofit.inventory.inventory import Inventory
 from dendrofit.inventory.labels import plot_columns, read_labels
 from dendrofit.inventory.names import unused
-from dendrofit.inventory.quantities import length_unit, read_quantity, square_metres
+from dendrofit.inventory.quantities import length_unit, read_quantity, square_metres, stand_value_unit
 from dendrofit.inventory.roles import assign_roles
 from dendrofit.inventory.source import Source, from_frame
-from dendrofit.inventory.units import CENTIMETRES, METRES, check_units
+from dendrofit.inventory.units import STANDARD, check_units
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -70,6 +70,8 @@ def _interpret(source: Source, options: Columns) -> Inventory:
     if "plot" in roles:
         roles["plot"] = plot_columns(source, roles["plot"], "plot" in options.named(), notes)
 
+    roles |= {name: [name] for name in STAND_VALUES if name in source.header and name not in ROLES}
+
     labels = {role: read_labels(source, roles[role], role, notes).array for role in LABELS if role in roles}
     numbers = {
         role: values
@@ -85,6 +87,7 @@ def _interpret(source: Source, options: Columns) -> Inventory:
     standard = {role: found[role] for role in ROLES for found in (numbers, labels) if role in found}
     roles = {role: roles[role] for role in standard}
     others = _other_columns(source, roles, as_written, notes)
+    others |= {name: values for name, values in numbers.items() if name not in ROLES}
     trees = pd.DataFrame(standard | others, index=source.table.index)
     shown = {role: names[0] if len(names) == 1 else tuple(names) for role, names in roles.items()}
     return Inventory(source, options, trees, shown, dbh_unit, height_unit, tuple(notes))
@@ -101,9 +104,12 @@ def _standardise(
     units = dbh_unit, height_unit = unit("dbh", options.dbh_unit, "cm"), unit("height", options.height_unit, "m")
     absent = np.full(len(source.table), np.nan)
     check_units(numbers.get("dbh", absent), numbers.get("height", absent), units, options, notes)
-    for role, factor in (("dbh", CENTIMETRES[dbh_unit]), ("height", METRES[height_unit])):
-        if role in numbers:
-            numbers[role] = numbers[role] * factor
+    for measure, trees_unit in (("dbh", dbh_unit), ("height", height_unit)):
+        for role in numbers:
+            if role == measure:
+                numbers[role] = numbers[role] * STANDARD[measure][trees_unit]
+            elif STAND_VALUES.get(role) == measure:
+                numbers[role] = numbers[role] * STANDARD[measure][stand_value_unit(source, roles[role][0], trees_unit)]
     if "plot_area" in numbers:
         numbers["plot_area"] = square_metres(numbers["plot_area"], source, roles["plot_area"][0], dbh_unit, notes)
     return units

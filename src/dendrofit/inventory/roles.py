@@ -1,7 +1,7 @@
 """Which columns play which role."""
 
 from dendrofit.errors import DataError
-from dendrofit.inventory.columns import ROLES, Columns, option, quoted
+from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, option, quoted
 from dendrofit.inventory.names import meaning_of, words
 
 # Two names for one species, or two numbers for one tree, group the trees alike: either will do.
@@ -14,8 +14,8 @@ def assign_roles(header: list[str], options: Columns, notes: list[str]) -> dict[
     free = [name for name in header if not any(name in names for names in roles.values())]
     for role in ROLES:
         has_diameter = role in ("dbh", "girth") and ("dbh" in roles or "girth" in roles)
-        if role not in roles and not has_diameter and (ranks := candidates(free, role)):
-            roles[role] = [_surest(ranks, role, notes)]
+        if role not in roles and not has_diameter and (name := _surest(candidates(free, role), role, notes)):
+            roles[role] = [name]
     return {role: roles[role] for role in ROLES if role in roles}
 
 
@@ -24,10 +24,16 @@ def candidates(header: list[str], role: str) -> dict[str, int]:
     return {name: meaning.rank for name in header if (meaning := meaning_of(name)) and meaning.role == role}
 
 
-def _surest(ranks: dict[str, int], role: str, notes: list[str]) -> str:
+def _surest(ranks: dict[str, int], role: str, notes: list[str]) -> str | None:
     best = [name for name, rank in ranks.items() if rank == min(ranks.values())]
+    if not best:
+        return None
     if len(best) > 1 and role not in INTERCHANGEABLE:
-        raise DataError(f"Columns {quoted(best, ' and ')} could each be the {role}. Choose one with {option(role)}.")
+        doubt = f"Columns {quoted(best, ' and ')} could each be the {role}"
+        if role not in STAND_VALUES:
+            raise DataError(f"{doubt}. Choose one with {option(role)}.")
+        notes.append(f"{doubt}, so none was taken. Choose one with {option(role)}.")
+        return None
     if others := [name for name in ranks if name != best[0]]:
         notes.append(f"The {role} is column {best[0]!r}, not {quoted(others, ' or ')}; {option(role)} changes that.")
     return best[0]

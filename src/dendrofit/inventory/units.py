@@ -8,6 +8,7 @@ from dendrofit.inventory.columns import Columns
 
 METRES = {"mm": 0.001, "cm": 0.01, "dm": 0.1, "m": 1.0, "in": 0.0254, "ft": 0.3048}
 CENTIMETRES = {unit: round(100 * metres, 2) for unit, metres in METRES.items()}
+STANDARD = {"dbh": CENTIMETRES, "height": METRES}
 SQUARE_METRES = {"m2": 1.0, "ha": 10_000.0, "ac": 4046.8564224}
 
 # Units of diameter and height that are used together, the commonest first.

@@ -1,0 +1,176 @@
+"""Stand variables made of diameters, for each plot at each visit. Frames have standard names and units."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.errors import DataError
+from dendrofit.inventory.cells import Cells, is_numeric
+from dendrofit.inventory.units import SQUARE_METRES
+
+DIAMETER_VARIABLES = ("stems", "basal_area", "basal_area_larger", "quadratic_mean_dbh", "dominant_dbh")
+
+DOMINANT_PER_HA = 100  # Assmann
+DOMINANT_SHARE = 0.2  # Weise
+BASAL_AREA_PER_CM2 = np.pi / 40_000
+
+
+def plot_codes(frame: pd.DataFrame) -> Ints:
+    """Each row's plot at one visit, or -1 where a label is blank. A table with no plots is one plot."""
+    codes = np.zeros(len(frame), dtype=np.int64)
+    for name in ("plot", "visit"):
+        if name in frame:
+            inner, labels = pd.factorize(Cells(frame[name]).labels())
+            known = (codes >= 0) & (inner >= 0)
+            codes[known] = pd.factorize((codes * len(labels) + inner)[known])[0]
+            codes[~known] = -1
+    return codes
+
+
+def tree_weights(frame: pd.DataFrame) -> tuple[Floats, str | None]:
+    """The trees/ha that each row stands for (0 with no dbh), and a note of what was assumed.
+
+    A tree with neither expansion nor plot area takes the weight of the nearest in diameter in its plot. If its plot
+    has none it weighs NaN, and if the whole table has none it weighs 1.
+    """
+    return _weights(frame, _diameters(frame), plot_codes(frame))
+
+
+def dominant_weights(frame: pd.DataFrame) -> Floats:
+    """The part of each tree's weight that is among its plot's dominant trees. 0 with no dbh or no plot.
+
+    They are the 100 thickest per ha or, in a plot of unknown size, the thickest fifth. Ties share the last places.
+    """
+    tally = _tally(frame)
+    return tally.by_row(tally.dominant(), otherwise=0.0)
+
+
+def diameter_variables(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """`DIAMETER_VARIABLES` for each row, in trees/ha, m²/ha and cm, and notes of what was assumed."""
+    tally = _tally(frame)
+    basal_areas = BASAL_AREA_PER_CM2 * tally.dbh**2 * tally.weights
+    by_plot = {
+        "stems": tally.total(tally.weights),
+        "basal_area": tally.total(basal_areas),
+        "quadratic_mean_dbh": tally.quadratic_mean(tally.counts()),
+        "dominant_dbh": tally.quadratic_mean(tally.dominant()),
+    }
+    columns = {name: np.append(values, np.nan)[tally.row_plots] for name, values in by_plot.items()}
+    columns["basal_area_larger"] = tally.by_row(tally.above(basal_areas), otherwise=np.nan)
+    notes = [tally.note] if tally.note else []
+    if blank := np.count_nonzero(tally.row_plots < 0):
+        notes.append(f"Rows with a blank plot or visit ({blank:,}) have no stand variables.")
+    return pd.DataFrame({name: columns[name] for name in DIAMETER_VARIABLES}, index=frame.index), notes
+
+
+class _Tally(NamedTuple):
+    """The trees that have a plot and a diameter, plot by plot from the thickest down."""
+
+    rows: Ints
+    plots: Ints
+    dbh: Floats
+    weights: Floats
+    sizes: Ints  # Trees of one diameter in one plot share a number.
+    is_per_ha: Bools
+    row_plots: Ints
+    note: str | None
+
+    def counts(self) -> Floats:
+        """The weights, which are equal in a plot of unknown size."""
+        return np.where(self.is_per_ha, self.weights, 1.0)
+
+    def total(self, values: Floats) -> Floats:
+        return np.bincount(self.plots, values, self.row_plots.max(initial=-1) + 1).astype(np.float64)
+
+    def above(self, values: Floats) -> Floats:
+        """For each tree, the sum over the strictly thicker trees of its plot."""
+        # One running sum over all plots would let each plot's rounding reach the next.
+        before = pd.Series(values).groupby(self.plots).cumsum().to_numpy() - values
+        return before[np.flatnonzero(np.diff(self.sizes, prepend=-1))][self.sizes]
+
+    def dominant(self) -> Floats:
+        counts = self.counts()
+        places = np.where(self.is_per_ha, DOMINANT_PER_HA, DOMINANT_SHARE * self.total(counts)[self.plots])
+        left = places - self.above(counts)
+        left[left < 1e-9 * places] = 0  # Rounding must not make one more tree dominant.
+        tied = np.bincount(self.sizes, counts)[self.sizes]
+        return counts * np.divide(left, tied, out=np.ones(len(left)), where=left < tied)
+
+    def quadratic_mean(self, weights: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):  # An empty plot has no mean.
+            return np.sqrt(self.total(weights * self.dbh**2) / self.total(weights))
+
+    def by_row(self, values: Floats, otherwise: float) -> Floats:
+        result = np.full(len(self.row_plots), otherwise)
+        result[self.rows] = values
+        return result
+
+
+def _tally(frame: pd.DataFrame) -> _Tally:
+    dbh, plots = _diameters(frame), plot_codes(frame)
+    weights, note = _weights(frame, dbh, plots)
+    rows = np.flatnonzero((dbh > 0) & (plots >= 0))
+    rows = rows[np.lexsort((-dbh[rows], plots[rows]))]
+    is_new = (np.diff(plots[rows], prepend=-1) != 0) | (np.diff(dbh[rows], prepend=0) != 0)
+    is_per_ha = np.isfinite(weights[rows]) & (note != _PER_PLOT)
+    return _Tally(rows, plots[rows], dbh[rows], weights[rows], is_new.cumsum() - 1, is_per_ha, plots, note)
+
+
+_PER_PLOT = (
+    "With neither plot area nor expansion factors, per-plot values stand in for those per hectare, "
+    "and the dominant trees are the thickest fifth."
+)
+
+
+def _weights(frame: pd.DataFrame, dbh: Floats, plots: Ints) -> tuple[Floats, str | None]:
+    expansion, area = _numbers(frame, "expansion"), _numbers(frame, "plot_area")
+    weights = np.where(expansion >= 0, expansion, SQUARE_METRES["ha"] / np.where(area > 0, area, np.nan))
+    is_tree = dbh > 0
+    if np.isnan(weights).all():
+        return is_tree.astype(np.float64), _PER_PLOT
+
+    notes = []
+    if len(lacking := np.flatnonzero(is_tree & np.isnan(weights) & (plots >= 0))):
+        weights[lacking] = _of_nearest(lacking, weights, dbh, plots)
+        unknown = lacking[np.isnan(weights[lacking])]
+        if borrowed := len(lacking) - len(unknown):
+            notes.append(
+                f"Trees with neither plot area nor expansion factor ({borrowed:,}) "
+                "were weighted like the nearest in diameter in their plot."
+            )
+        if len(unknown):
+            notes.append(
+                f"Plots with neither area nor expansion factors ({len(np.unique(plots[unknown])):,}) "
+                "have no values per hectare, and their dominant trees are the thickest fifth."
+            )
+    return np.where(is_tree, weights, 0.0), " ".join(notes) or None
+
+
+def _of_nearest(rows: Ints, weights: Floats, dbh: Floats, plots: Ints) -> Floats:
+    """In fixed, nested and angle-count plots alike, a tree's weight follows from its diameter."""
+    # A plot's area may be written once, on a row that has no diameter.
+    trees = pd.DataFrame({"plot": plots, "dbh": np.nan_to_num(dbh), "weight": weights})
+    lenders = trees[weights > 0].groupby(["dbh", "plot"], as_index=False).mean()
+    borrowers = trees.iloc[rows, :2].sort_values("dbh")
+    found = pd.merge_asof(borrowers, lenders, on="dbh", by="plot", direction="nearest")
+    return found["weight"].set_axis(borrowers.index).loc[rows].to_numpy(np.float64)
+
+
+def _diameters(frame: pd.DataFrame) -> Floats:
+    if "dbh" not in frame:
+        raise DataError("Stand variables are made of diameters, and there is no dbh column. Name it with --dbh.")
+    return _numbers(frame, "dbh")
+
+
+def _numbers(frame: pd.DataFrame, name: str) -> Floats:
+    if name not in frame:
+        return np.full(len(frame), np.nan)
+    if is_numeric(column := frame[name]):
+        values = column.to_numpy(np.float64, na_value=np.nan)
+        return np.where(np.isfinite(values), values, np.nan)
+    cells = Cells(column)
+    if len(text := column[cells.unreadable()]):
+        raise DataError(f"Column {name!r} must hold numbers, but has {text.iloc[0]!r}. Correct or empty the cell.")
+    return cells.numbers()
