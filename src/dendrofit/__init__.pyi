@@ -7,8 +7,10 @@ from .errors import OutputError as OutputError
 from .inventory import Inventory as Inventory
 from .inventory import example as example
 from .inventory import read as read
+from .models.correction import CorrectionFactor as CorrectionFactor
 from .models.curve import Curve as Curve
 from .models.curve_fit import CurveFit as CurveFit
+from .models.likelihood_ratio import likelihood_ratio as likelihood_ratio
 from .models.model_file import load as load
 from .models.parts import AR1 as AR1
 from .models.parts import ARMA11 as ARMA11
@@ -18,9 +20,13 @@ from .models.parts import Exponential as Exponential
 from .models.parts import Factor as Factor
 from .models.parts import Power as Power
 from .models.parts import Random as Random
+from .models.published import published as published
+from .models.stand import WithStandHeights as WithStandHeights
+from .models.stand import stand_variables as stand_variables
 from .workflows.imputation import Imputation as Imputation
 from .workflows.jobs import fit as fit
 from .workflows.jobs import impute as impute
 from .workflows.jobs import predict as predict
+from .workflows.structure import search as search
 
 __version__: str

@@ -45,7 +45,7 @@ def calibrate(
     for first in np.unique(depth[usable]).tolist():
         pending = form.sorted(every, usable & (depth == first))
         for freedom in (1.0, *_FREEDOMS):
-            attempt = _Attempt(form, estimates, pending, inherited[pending.positions], first, freedom, iterate)
+            attempt = Modes(form, estimates, pending, inherited[pending.positions], first, freedom, iterate)
             result = attempt.added_to(result)
             if not (restrain and attempt.problem.groups.levels and (again := attempt.misbehaving()).any()):
                 break
@@ -53,7 +53,7 @@ def calibrate(
     return result
 
 
-class _Attempt:
+class Modes:
     """The modes of sorted rows' effects from level `first` inward, with the curves' shapes given this `freedom`."""
 
     def __init__(

@@ -106,7 +106,7 @@ class Curve:
         if self.covariates:
             form = replace(form, terms=learn_terms(self.covariates, frame, rows.complete()))
             rows = form.read(frame, with_response=True)
-        return estimation.prepare(form, rows, self.reml)
+        return estimation.prepare(form, rows, frame.index, self.reml)
 
     def __str__(self) -> str:
         parts = [self.equation]

@@ -9,15 +9,17 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from dendrofit.arrays import Floats
-from dendrofit.errors import ModelError
+from dendrofit.equations.parser import parse
+from dendrofit.equations.program import evaluate
+from dendrofit.errors import DataError, ModelError
 from dendrofit.files import Location
 from dendrofit.mixed.alternation import Outcome
-from dendrofit.models import estimation
+from dendrofit.models import estimation, inference
 from dendrofit.models.calibration import Calibration, calibrate
 from dendrofit.models.contract import POPULATION, check_draws, check_level, prediction_table
 from dendrofit.models.curve import Curve
 from dendrofit.models.estimates import Effects, Estimates, Record
-from dendrofit.models.form import Form
+from dendrofit.models.form import Form, Rows
 from dendrofit.models.plausible import behaves_like_trees
 from dendrofit.models.prediction import Predictor
 from dendrofit.models.summary import summary
@@ -34,14 +36,19 @@ class CurveFit:
     record: Record
     recurring: list[Effects]  # by level; empty where groups do not recur
     calibration: Calibration | None = None
-    fitted_effects: list[Effects] | None = None  # of the fitted groups; not saved
+    # What a fit has until it is saved: its groups' effects, its rows, and the index of their table.
+    fitted_effects: list[Effects] | None = None
+    rows: Rows | None = None
+    index: pd.Index | None = None
 
     @staticmethod
     def of(spec: Curve, training: estimation.Training, outcome: Outcome, pooled: estimation.Pooled) -> "CurveFit":
         form = training.form
         estimates, record, effects = estimation.conclude(training, outcome, pooled)
         recurring = [x if level.recurring else x.take([]) for level, x in zip(form.random, effects, strict=True)]
-        fit = CurveFit(spec, form, estimates, record, recurring, fitted_effects=effects)
+        fit = CurveFit(
+            spec, form, estimates, record, recurring, fitted_effects=effects, rows=training.rows, index=training.index
+        )
         example = training.rows.take(slice(1))
         if (
             form.random
@@ -100,10 +107,7 @@ class CurveFit:
     @property
     def df(self) -> int:
         """The number of estimated parameters, with those of the variances."""
-        sizes = [(len(level.parameters), level.covariance) for level in self.form.random]
-        errors = [len(part.start) for part in (self.form.variance, self.form.correlation) if part]
-        random = sum(size if shape == "diagonal" else size * (size + 1) // 2 for size, shape in sizes)
-        return len(self.estimates.fixed) + 1 + random + sum(errors)
+        return self.form.df
 
     @property
     def aic(self) -> float:
@@ -158,6 +162,54 @@ class CurveFit:
         names = self.form.correlation.names if self.form.correlation else ()
         return dict(zip(names, self.estimates.correlation, strict=True))
 
+    @property
+    def inflection(self) -> tuple[float, float] | None:
+        """For a growth equation of the catalogue: the age and size at which the typical tree grows fastest, if any."""
+        entry, equation = self.spec.entry, self.form.equation
+        if not entry or not entry.inflection:
+            return None
+        values: dict[str, float] = dict(zip(equation.parameters, self.estimates.fixed.tolist(), strict=False))
+        age = float(evaluate(parse(entry.inflection), values, 1)[0])
+        return (age, float(evaluate(equation.right, values | {"age": age}, 1)[0])) if 0 < age < np.inf else None
+
+    def variance_intervals(self, level: float = 0.95) -> pd.DataFrame:
+        """Estimate, lower and upper for each standard deviation, correlation and error parameter.
+
+        The limits are NaN for one that is on its boundary.
+        """
+        check_level(level)
+        return inference.intervals(self.form, self.estimates, self.dispersion_errors, level)
+
+    @cached_property
+    def dispersion_errors(self) -> tuple[float, ...]:
+        if self.rows is None:
+            return self.record.dispersion_errors
+        return inference.dispersion_errors(self.form, self.estimates, self.rows, self.record.restricted)
+
+    def residuals(self, trees: Trees | None = None) -> pd.DataFrame:
+        """Fitted value and raw, Pearson and normalised residual of each complete row, within its own groups.
+
+        They are on the equation's own scale. Normalised residuals are independent if the model is right.
+        """
+        table, index = self._residuals(trees)
+        table = table.sort_index().drop(columns=["series", "step"])
+        return table.set_axis(index[table.index])
+
+    def autocorrelation(self, trees: Trees | None = None, lags: int = 10, normalised: bool = True) -> pd.DataFrame:
+        """By lag within the innermost group: the residuals' correlation, its pairs, and its 95% limit by chance."""
+        return inference.autocorrelation(self._residuals(trees)[0], "normalised" if normalised else "pearson", lags)
+
+    def _residuals(self, trees: Trees | None) -> tuple[pd.DataFrame, pd.Index]:
+        rows, index = self.rows, self.index
+        if trees is not None:
+            every, index = self.form.read(as_frame(trees), with_response=True), as_frame(trees).index
+            rows = self.form.sorted(
+                every, every.complete() & np.isfinite(self.form.equation.transformed(every.numbers))
+            )
+        if not rows or not self.sigma:
+            raise DataError("Residuals need measured trees and a sigma. A saved model holds no trees, so pass them.")
+        return inference.residuals(self.form, self.estimates, rows), index
+
     @cached_property
     def _slots(self) -> list[str]:
         return [self.form.equation.parameters[index] for index in self.form.slots]
@@ -187,6 +239,8 @@ class CurveFit:
         predictor = self._predictor(population)
         values, depth = predictor.predict(rows, level)
         values[[0, 2, 3]] = self._floored(values[[0, 2, 3]])
+        if not self.sigma:  # published without one
+            values[1:] = np.nan
         sources = [POPULATION, *(level.columns[-1] for level in self.form.random)]
         remarks = {"a covariate is missing, rare or unknown, and takes its average": rows.averaged}
         if restrained := predictor.calibration.restrained:
@@ -199,6 +253,8 @@ class CurveFit:
         """Joint draws of new observations, a column each. Rows of one group share that group's error."""
         frame = as_frame(new)
         check_draws(draws, len(frame))
+        if not self.sigma:
+            raise ModelError("This curve was given no sigma, so its errors cannot be drawn.")
         rows = self.form.read(frame, with_response=False)
         usable = rows.finite()
         result = np.full((draws, len(frame)), np.nan)

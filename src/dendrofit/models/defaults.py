@@ -1,15 +1,17 @@
 """The model that a bare name means: the curve, mixed by plot, and simpler where the data allow no more."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dendrofit.arrays import Bools
 from dendrofit.errors import DataError, FitError
 from dendrofit.models.curve import Curve
 from dendrofit.models.curve_fit import CurveFit
-from dendrofit.models.parts import Power, Random
+from dendrofit.models.parts import AR1, FITTED, Power, Random
 from dendrofit.models.plausible import behaves_like_trees
 from dendrofit.models.table import Trees, as_frame, grouping, numbers
 
@@ -29,6 +31,7 @@ class MixedByPlot:
     curve: Curve
     covariates: Sequence[str] = ()
     any_equation: bool = False
+    errors: Mapping[str, Any] = field(default_factory=dict, hash=False)  # a variance or correlation to impose, or None
 
     @property
     def breast_height(self) -> float:
@@ -36,12 +39,13 @@ class MixedByPlot:
 
     def needs(self, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         response, inputs = self.curve.needs(columns)
-        return response, (*inputs, *self.covariates)
+        named = (getattr(part, name, None) for part in self.errors.values() for name in ("on", "time"))
+        return response, (*inputs, *self.covariates, *(name for name in named if name not in (None, FITTED)))
 
     def fit(self, trees: Trees, seed: int = 0) -> CurveFit:
         frame = as_frame(trees)
         notes: list[str] = []
-        candidates = list(self._candidates(frame, notes))
+        candidates = list(dict.fromkeys(replace(x, **self._imposed(x)) for x in self._candidates(frame, notes)))
         for candidate in candidates[:-1]:
             try:
                 fit = candidate.fit(frame)
@@ -54,6 +58,10 @@ class MixedByPlot:
             notes.append(f"Fell back from [{candidate}]: the curve falls or rises without bound.")
         return candidates[-1].fit(frame).noting(*notes)
 
+    def _imposed(self, candidate: Curve) -> dict[str, Any]:
+        has_series = candidate.random or getattr(self.errors.get("correlation"), "by", None)
+        return {name: part for name, part in self.errors.items() if name != "correlation" or has_series}
+
     def _candidates(self, frame: pd.DataFrame, notes: list[str]) -> Iterator[Curve]:
         curve = self.curve
         equation = curve.resolve(frame.columns.tolist())
@@ -61,37 +69,48 @@ class MixedByPlot:
         varying = curve.entry.random.split() if curve.entry else equation.parameters[:2]
         if self.covariates:
             curve = replace(curve, covariates={varying[0]: self.covariates, **curve.covariates})
-        variances = [curve.variance]
-        if not curve.variance and equation.is_height_by_diameter and not equation.is_transformed:
+        variances: list[Power | None] = [None]
+        if equation.is_height_by_diameter and not equation.is_transformed:
             variances = [Power("dbh"), None] if measured.sum() >= _ROWS_FOR_VARIANCE else [None]
 
-        by = (
-            "plot"
-            if equation.is_height_by_diameter or "tree" not in frame
-            else "plot/tree"
-            if "plot" in frame
-            else "tree"
-        )
-        groups = 0
-        if by.split("/")[-1] in frame:
-            columns = by.split("/") + ["visit"] * (equation.is_height_by_diameter and "visit" in frame)
-            codes = grouping(frame, columns).codes[measured]
-            groups = len(np.unique(codes[codes >= 0]))
-        structures = [[Random(varying[:1], by)]] if groups > 1 else []
-        if groups >= _GROUPS_FOR_COVARIANCE and len(varying) > 1:
-            pair = sorted(varying, key=equation.parameters.index)
+        levels = _levels(frame, measured, equation.is_height_by_diameter)
+        structures = [[Random(varying[:1], by)] for by, _ in levels[-1:]]
+        if levels and levels[-1][1] < _GROUPS_FOR_COVARIANCE and len(varying) > 1:
+            notes.append("With only {1} groups by {0}, only the curve's level varies between them.".format(*levels[-1]))
+        elif levels and len(varying) > 1:
+            pair, by = sorted(varying, key=equation.parameters.index), levels[-1][0]
             structures[:0] = [Random(pair, by)], [Random(pair, by, "diagonal")]
-        elif groups > 1 and len(varying) > 1:
-            notes.append(f"With only {groups} groups by {by}, only the curve's level varies between them.")
+        if len(levels) > 1:
+            structures.insert(0, [Random(varying[:1], levels[0][0]), *structures[0]])
+        if equation.variables == ("age",):
+            # Successive sizes of one tree err together. Ignoring that makes forecasts far too sure.
+            yield from (
+                replace(curve, random=random, correlation=AR1("age"))
+                for random in structures[:2]
+                if not random[-1].by.endswith("plot")
+            )
         yield from (replace(curve, random=random, variance=variances[0]) for random in structures)
         if len(variances) > 1:
             yield from (replace(curve, random=random) for random in structures[-1:])
         if self.any_equation:
             safe = Curve(_LAST_RESORT, start={"a": 4.0}, breast_height=curve.breast_height)
-            yield from [replace(safe, random=[Random("a", by)])] if structures else []
+            yield from [replace(safe, random=[Random("a", by)]) for by, _ in levels[-1:]]
         yield from (replace(curve, variance=variance) for variance in variances)
         if self.any_equation:
             yield safe
 
     def __str__(self) -> str:
         return f"{self.curve}, mixed"
+
+
+def _levels(frame: pd.DataFrame, measured: Bools, is_height_by_diameter: bool) -> list[tuple[str, int]]:
+    """The innermost one or two levels that divide the measured rows further, each with its number of groups."""
+    columns = [name for name in (("plot",) if is_height_by_diameter else ("plot", "tree", "core")) if name in frame]
+    levels = [("", 1)]
+    for depth in range(1, len(columns) + 1):
+        codes = grouping(frame, columns[:depth] + ["visit"] * (is_height_by_diameter and "visit" in frame)).codes
+        count = len(np.unique(codes[measured & (codes >= 0)]))
+        # A level of one row a group is the residual again, and one of one group a holder is that holder again.
+        if levels[-1][1] < count < measured.sum():
+            levels.append(("/".join(columns[:depth]), count))
+    return levels[1:][-2:]

@@ -38,6 +38,7 @@ class Record:
     freedom: tuple[int, ...]  # of each fixed effect's t statistic
     fingerprint: str  # of the responses, so that only fits to the same rows are compared
     notes: tuple[str, ...]
+    dispersion_errors: tuple[float, ...] = ()  # as saved; a fresh fit finds them when asked
 
 
 @dataclass(frozen=True, eq=False)

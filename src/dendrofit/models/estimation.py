@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from dendrofit.arrays import Floats
 from dendrofit.equations.entry import Entry
@@ -30,6 +31,7 @@ class Training:
     rows: Rows
     problem: Problem
     notes: tuple[str, ...]
+    index: pd.Index
 
 
 class Pooled(NamedTuple):
@@ -37,7 +39,7 @@ class Pooled(NamedTuple):
     squares: float
 
 
-def prepare(form: Form, every: Rows, restricted: bool) -> Training:
+def prepare(form: Form, every: Rows, index: pd.Index, restricted: bool) -> Training:
     response, complete = form.equation.transformed(every.numbers), every.complete()
     notes = []
     if (count := np.count_nonzero(~complete & np.isfinite(every.numbers[form.equation.response]))) > 0:
@@ -65,7 +67,7 @@ def prepare(form: Form, every: Rows, restricted: bool) -> Training:
         )
     if count := np.count_nonzero(rows.averaged):
         notes.append(f"{count:,} rows lack a covariate or have a rare level of it, and take its average.")
-    return Training(form, rows, problem, tuple(notes))
+    return Training(form, rows, problem, tuple(notes), index)
 
 
 def solve(

@@ -81,6 +81,13 @@ class Form:
         """The positions of the parameters that are random at any level."""
         return sorted({self.equation.parameters.index(name) for level in self.random for name in level.parameters})
 
+    @cached_property
+    def df(self) -> int:
+        """The number of estimated parameters, with those of the variances."""
+        sizes = [(len(level.parameters), level.covariance) for level in self.random]
+        random = sum(size if shape == "diagonal" else size * (size + 1) // 2 for size, shape in sizes)
+        return len(self.coefficients) + 1 + random + sum(len(x.start) for x in (self.variance, self.correlation) if x)
+
     def quantities(self, rows: Rows) -> dict[str, Floats]:
         """The numeric columns on which the curve depends."""
         covariates = {t.column: design[0] for t, design in zip(self.terms, rows.designs, strict=True) if not t.levels}

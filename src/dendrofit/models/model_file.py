@@ -9,13 +9,16 @@ from dendrofit.errors import ModelError
 from dendrofit.files import Location, staged
 from dendrofit.models import schema, stored_curve
 from dendrofit.models.contract import Fit
+from dendrofit.models.correction import CorrectedFit
 from dendrofit.models.curve_fit import CurveFit
+from dendrofit.models.stand import StandHeightsFit
+from dendrofit.models.wrapping import ByPlot
 
 LARGEST = 200 * 2**20  # bytes
 
 
-def save(fit: CurveFit, path: Location) -> None:
-    model = stored_curve.store(fit)
+def save(fit: Fit, path: Location) -> None:
+    model = _store(fit)
     file = schema.File(format=schema.FORMAT, version=schema.VERSION, written_by=dendrofit.__version__, model=model)
     text = msgspec.json.encode(file)
     with staged(path) as (draft,):
@@ -37,10 +40,39 @@ def load(path: Location) -> Fit:
         header = msgspec.json.decode(content, type=schema.Header)
         stored_curve.require(header.format == schema.FORMAT and header.version > 0, "its format is not ours")
         if header.version <= schema.VERSION:
-            return stored_curve.restore(msgspec.json.decode(content, type=schema.File).model)
+            return _restore(msgspec.json.decode(content, type=schema.File).model)
     except (msgspec.MsgspecError, ModelError, UnicodeError, RecursionError) as error:
         raise ModelError(
             f"{path} is damaged, or is not a dendrofit model: {str(error).rstrip('.')}. "
             "Restore a copy, or make it again with `dendrofit fit`."
         ) from error
     raise ModelError(f"{path} has format {header.version}, from a later dendrofit. Upgrade dendrofit to read it.")
+
+
+def _store(fit: Fit) -> schema.Model:
+    match fit:
+        case CurveFit():
+            return stored_curve.store(fit)
+        case StandHeightsFit():
+            return schema.StandHeights(inner=_store(fit.inner), simple=_store(fit.simple), heights=_listed(fit.heights))
+        case CorrectedFit():
+            return schema.Corrected(inner=_store(fit.inner), within=fit.within, factors=_listed(fit.factors))
+    raise ModelError(f"A {type(fit).__name__} cannot be saved.")
+
+
+def _restore(stored: schema.Model) -> Fit:
+    match stored:
+        case schema.Curve():
+            return stored_curve.restore(stored)
+        case schema.StandHeights():
+            return StandHeightsFit(_restore(stored.inner), _restore(stored.simple), _by_plot(stored.heights, 4))
+        case schema.Corrected():
+            return CorrectedFit(_restore(stored.inner), stored.within, _by_plot(stored.factors, 2))
+
+
+def _listed(numbers: ByPlot) -> schema.ByPlot:
+    return schema.ByPlot(keys=[list(key) for key in numbers.keys], values=numbers.values.tolist())
+
+
+def _by_plot(stored: schema.ByPlot, count: int) -> ByPlot:
+    return ByPlot(list(map(tuple, stored.keys)), stored_curve.array(stored.values, "values", len(stored.keys), count))

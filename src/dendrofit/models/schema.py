@@ -87,6 +87,7 @@ class Record(Part):
     freedom: list[Count]
     fingerprint: str
     notes: list[str]
+    dispersion_errors: list[Size | None]
 
 
 class Curve(Part, tag="curve", tag_field="kind"):
@@ -106,6 +107,26 @@ class Curve(Part, tag="curve", tag_field="kind"):
     calibration: Calibration | None = None
 
 
+class ByPlot(Part):
+    keys: list[list[str]]
+    values: Matrix
+
+
+class StandHeights(Part, tag="stand-heights", tag_field="kind"):
+    inner: "Model"
+    simple: "Model"
+    heights: ByPlot
+
+
+class Corrected(Part, tag="correction-factor", tag_field="kind"):
+    inner: "Model"
+    within: Annotated[float, Meta(ge=0, le=1)]
+    factors: ByPlot
+
+
+Model = Curve | StandHeights | Corrected
+
+
 class Header(Struct):
     format: str
     version: int
@@ -115,4 +136,4 @@ class File(Part):
     format: str
     version: int
     written_by: str
-    model: Curve
+    model: Model

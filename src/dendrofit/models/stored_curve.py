@@ -59,6 +59,7 @@ def store(fit: CurveFit) -> schema.Curve:
             freedom=list(record.freedom),
             fingerprint=record.fingerprint,
             notes=list(record.notes),
+            dispersion_errors=[None if math.isnan(error) else error for error in fit.dispersion_errors],
         ),
         calibration=_stored_calibration(fit.calibration) if fit.calibration else None,
     )
@@ -118,9 +119,10 @@ def restore(stored: schema.Curve) -> CurveFit:
     )
     loglik = math.nan if record.loglik is None else record.loglik
     how = record.method, record.reml, record.iterations, tuple(record.freedom), record.fingerprint, tuple(record.notes)
+    errors = tuple(math.nan if error is None else error for error in record.dispersion_errors)
     recurring = [_effects(level.effects, slots, fixed) for level in stored.random]
     calibration = _calibration(stored.calibration, form) if stored.calibration else None
-    return CurveFit(spec, form, estimates, Record(loglik, *how), recurring, calibration)
+    return CurveFit(spec, form, estimates, Record(loglik, *how, errors), recurring, calibration)
 
 
 def _structure(stored: schema.Curve) -> tuple[Curve, Form]:

@@ -4,17 +4,13 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
-from dendrofit.models.table import grouping, numbers
+from dendrofit.inventory import plot_codes
+from dendrofit.models.table import numbers
 
 TALLEST_TREE_M, THICKEST_TREE_CM = 130.0, 1200.0
+TOO_THICK = "the diameter is implausibly large"
 GROSS_RATIO = 3.0  # a height must be this many times too tall or too short
 GROSS_DEVIATIONS = 5.0  # and this many robust standard deviations from its plot's trend
-
-
-def plot_codes(frame: pd.DataFrame) -> Ints:
-    """Each row's plot at one visit, or -1 where its label is blank. A table with no plots is one plot."""
-    columns = [name for name in ("plot", "visit") if name in frame]
-    return grouping(frame, columns).codes if columns else np.zeros(len(frame), dtype=np.int64)
 
 
 def suspects(frame: pd.DataFrame, breast_height: float) -> dict[str, Bools]:
@@ -28,7 +24,7 @@ def suspects(frame: pd.DataFrame, breast_height: float) -> dict[str, Bools]:
     if judged.sum() > 3:
         excess[judged] = _excess(dbh[judged], height[judged], plot_codes(frame)[judged])
     return {
-        "the diameter is implausibly large": too_thick,
+        TOO_THICK: too_thick,
         "the measured height is below breast height": too_low,
         "the measured height is implausibly tall for this diameter": (excess > 1) | (height > TALLEST_TREE_M),
         "the measured height is implausibly short for this diameter": excess < -1,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dendrofit.arrays import Floats, Ints
 from dendrofit.errors import DataError
-from dendrofit.inventory import Inventory
+from dendrofit.inventory import DIAMETER_VARIABLES, Inventory
 
 Trees: TypeAlias = pd.DataFrame | Inventory
 Key: TypeAlias = tuple[str, ...]  # a group's label in each of the columns that define it
@@ -27,6 +27,8 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
         names = [str(other) for other in frame.columns]
         near = difflib.get_close_matches(name, names, 1)
         remedy = f"Did you mean {near[0]!r}?" if near else f"The columns are {', '.join(map(repr, names[:40]))}."
+        if name in DIAMETER_VARIABLES or name.startswith(("dominant_", "mean_height")):
+            remedy = "dendrofit.stand_variables(trees) adds it, and dendrofit.fit and impute do so themselves."
         raise DataError(f"The model needs a column {name!r}, and there is none. {remedy}")
     values = frame[name]
     if values.ndim > 1:

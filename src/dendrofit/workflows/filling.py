@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from dendrofit.inventory import plot_codes
 from dendrofit.models.contract import NONE, POPULATION, Fit, joined_notes
 from dendrofit.models.plausible import REACH, TALLEST
-from dendrofit.models.suspects import plot_codes
 from dendrofit.models.table import numbers
 from dendrofit.workflows.screening import Screened
 

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.files import Location, check_outputs, staged
-from dendrofit.inventory import Inventory, check_format, joined, write
+from dendrofit.inventory import Inventory, check_format, joined, plot_codes, write
 from dendrofit.models.contract import NONE, POPULATION, Fit
-from dendrofit.models.suspects import plot_codes
 from dendrofit.workflows.filling import MEASURED, count_sources
 from dendrofit.workflows.screening import Screened
 

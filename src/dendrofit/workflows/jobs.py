@@ -14,6 +14,7 @@ from dendrofit.models.contract import POPULATION, Fit, Model, check_level
 from dendrofit.models.curve import Curve
 from dendrofit.models.defaults import MixedByPlot
 from dendrofit.models.model_file import load
+from dendrofit.models.stand import HEIGHT_VARIABLES, STAND_VARIABLES, WithStandHeights
 from dendrofit.workflows.filling import added_columns, bounded_predictions
 from dendrofit.workflows.imputation import Imputation
 from dendrofit.workflows.screening import Screened, screen
@@ -38,10 +39,10 @@ def impute(
     `model` is "auto", a catalogue name, a formula or any specification. `reading` takes the options of `read`.
     """
     check_level(level)
-    inventory = _read(trees, reading)
+    inventory = read_trees(trees, reading)
     spec = specification(model, inventory, covariates, breast_height)
     inventory.require("dbh")
-    screened = _screened(inventory, spec)
+    screened = screened_for(inventory, spec)
     if screened.response != "height":
         raise ModelError(
             f"impute fills in heights, but this model predicts {screened.response!r}. Use fit and predict."
@@ -61,9 +62,9 @@ def fit(
     **reading: Any,
 ) -> Fit:
     """Fit a model as `impute` would: columns are recognised, units converted and implausible trees set aside."""
-    inventory = _read(trees, reading)
+    inventory = read_trees(trees, reading)
     spec = specification(model, inventory, covariates, breast_height)
-    screened = _screened(inventory, spec)
+    screened = screened_for(inventory, spec)
     return _fit(spec, screened, seed).noting(*screened.notes)
 
 
@@ -71,9 +72,10 @@ def predict(model: Fit | Location, trees: Source, *, level: float = 0.9, **readi
     """Fill in an inventory from a fitted or saved model, calibrated on whatever the inventory has measured."""
     check_level(level)
     fitted = load(model) if isinstance(model, str | PathLike) else model
-    inventory = _read(trees, reading)
-    inventory.require(*fitted.inputs)
-    return _fill(fitted, screen(inventory, fitted.response, fitted.breast_height), level, None, is_own_fit=False)
+    inventory = read_trees(trees, reading)
+    return _fill(
+        fitted, screen(inventory, fitted.response, fitted.inputs, fitted.breast_height), level, None, is_own_fit=False
+    )
 
 
 def usual_breast_height(inventory: Inventory) -> float:
@@ -83,28 +85,27 @@ def usual_breast_height(inventory: Inventory) -> float:
 def specification(
     model: str | Model, inventory: Inventory, covariates: Sequence[str], breast_height: float | None
 ) -> Model:
-    """What a name or formula means. A specification says everything itself."""
-    if not isinstance(model, str):
-        if covariates or breast_height is not None:
-            raise ModelError("Covariates and breast height belong in the model's specification, when one is given.")
-        if not hasattr(model, "fit"):
-            raise ModelError("The model must be a name, a formula or a specification. To apply a fit, use predict.")
-        return model
-    is_auto = model.strip().lower() == "auto"
-    breast_height = usual_breast_height(inventory) if breast_height is None else breast_height
-    curve = Curve("naslund" if is_auto else model, breast_height=breast_height)
-    return MixedByPlot(curve, (covariates,) if isinstance(covariates, str) else tuple(covariates), is_auto)
+    """What a name or formula means. Stand heights are derived for any model of height that uses them."""
+    if isinstance(model, str):
+        is_auto = model.strip().lower() == "auto"
+        breast_height = usual_breast_height(inventory) if breast_height is None else breast_height
+        curve = Curve("naslund" if is_auto else model, breast_height=breast_height)
+        model = MixedByPlot(curve, (covariates,) if isinstance(covariates, str) else tuple(covariates), is_auto)
+    elif covariates or breast_height is not None:
+        raise ModelError("Covariates and breast height belong in the model's specification, when one is given.")
+    elif not hasattr(model, "needs"):
+        raise ModelError("The model must be a name, a formula or a specification. To apply a fit, use predict.")
+    response, inputs = model.needs([*inventory.trees.columns, *STAND_VARIABLES])
+    return WithStandHeights(model) if response == "height" and set(inputs) & set(HEIGHT_VARIABLES) else model
 
 
-def _read(trees: Source, reading: dict[str, Any]) -> Inventory:
+def read_trees(trees: Source, reading: dict[str, Any]) -> Inventory:
     progress.report("Reading")
     return read(trees, **reading)
 
 
-def _screened(inventory: Inventory, spec: Model) -> Screened:
-    response, inputs = spec.needs(inventory.trees.columns.tolist())
-    inventory.require(*inputs)
-    screened = screen(inventory, response, spec.breast_height)
+def screened_for(inventory: Inventory, spec: Model) -> Screened:
+    screened = screen(inventory, *spec.needs([*inventory.trees.columns, *STAND_VARIABLES]), spec.breast_height)
     screened.require_measurements()
     return screened
 

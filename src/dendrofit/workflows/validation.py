@@ -9,8 +9,8 @@ import pandas as pd
 from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import DataError, FitError
+from dendrofit.inventory import plot_codes
 from dendrofit.models.contract import POPULATION, Model
-from dendrofit.models.suspects import plot_codes
 from dendrofit.models.table import grouping
 from dendrofit.workflows.filling import bounded_predictions
 
@@ -78,14 +78,14 @@ def scores(held_out: pd.DataFrame, trees: pd.DataFrame, unit: float) -> pd.DataF
         if filled.any():
             sizes = np.quantile(dbh[filled], [0.1, 0.3, 0.5, 0.7, 0.9]).searchsorted(dbh)
             for classes in (sizes,) if source == POPULATION else (plots, sizes):
-                weights = _raked(weights, classes[hidden], np.bincount(classes, filled))
+                weights = _raked(weights, classes[hidden], np.bincount(classes[filled], minlength=classes.max() + 1))
         counts = len(hidden), round(weights.sum() ** 2 / (weights @ weights)), len(np.unique(plots[hidden]))
         rows[source] = dict(zip(_COUNTS, counts, strict=True)) | _criteria(scored, weights, unit)
     columns = [*_COUNTS, "rmse", "rmse_percent", "mae", "bias", "coverage"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("source")
 
 
-def _raked(weights: Floats, classes: Ints, wanted: Floats) -> Floats:
+def _raked(weights: Floats, classes: Ints, wanted: Ints) -> Floats:
     """Weights that give each class its `wanted` share, within limits, so that a few trees cannot decide the figure."""
     shares = wanted[classes] / wanted.sum() / (np.bincount(classes, weights)[classes] / weights.sum())
     return weights * shares.clip(0.1, 4)

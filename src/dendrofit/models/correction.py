@@ -1,0 +1,106 @@
+"""Temesgen, Monleon and Hann's (2008) correction factor, which calibrates a curve that has no random effects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from dendrofit.arrays import Bools, Floats
+from dendrofit.errors import ModelError
+from dendrofit.models.contract import NONE, Fit, Model, check_draws
+from dendrofit.models.table import Trees, as_frame, numbers
+from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, plots_of, rescaled, shared_normals
+
+_NO_FACTORS = ByPlot([], np.zeros((0, 2)))
+
+
+@dataclass(frozen=True)
+class CorrectionFactor:
+    """`model`, scaled above breast height by one factor for each plot: the least-squares slope on its measured trees.
+
+    There is no shrinkage: one measured tree is reproduced exactly.
+    """
+
+    model: Model
+
+    def __post_init__(self) -> None:
+        if getattr(self.model, "random", None):
+            raise ModelError("A correction factor is for a curve without random effects; this one calibrates itself.")
+
+    @property
+    def breast_height(self) -> float:
+        return self.model.breast_height
+
+    def needs(self, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+        return self.model.needs(columns)
+
+    def fit(self, trees: Trees, seed: int = 0) -> "CorrectedFit":
+        frame = as_frame(trees)
+        fit = CorrectedFit(self.model.fit(frame, seed))
+        calibrated = fit.calibrate(frame)
+        before, after = fit.predict(frame), calibrated.predict(frame)
+        errors = ((numbers(frame, fit.response) - after["estimate"]) / before["se"])[after["source"] == "plot"].dropna()
+        freedom = len(errors) - len(calibrated.factors.keys)
+        return replace(fit, within=min(1.0, float(errors @ errors) / freedom)) if freedom >= 10 else fit
+
+    @staticmethod
+    def of(fit: Fit) -> "CorrectedFit":
+        """A correction factor on a model that is already fitted, or was built from published coefficients."""
+        return CorrectedFit(fit)
+
+    def __str__(self) -> str:
+        return f"{self.model}; correction factor"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CorrectedFit(Wrapping):
+    within: float = 1.0  # the share of the curve's error variance that lies within plots
+    factors: ByPlot = _NO_FACTORS  # each plot's factor, and its variance
+
+    @property
+    def spec(self) -> CorrectionFactor:
+        return CorrectionFactor(self.inner.spec)
+
+    @property
+    def _base(self) -> float:
+        return self.breast_height if self.response == "height" and "dbh" in self.inputs else 0.0
+
+    def calibrate(self, measured: Trees) -> "CorrectedFit":
+        frame = as_frame(measured)
+        plots, predicted = plots_of(frame), self.inner.predict(frame)
+        observed = numbers(frame, self.response) - self._base
+        expected = np.where(np.isfinite(observed), predicted["estimate"].to_numpy() - self._base, np.nan)
+        noise = self.within * (expected * predicted["se"].to_numpy()) ** 2
+        squares, products, noise = plot_sums(plots, expected**2, expected * observed, noise)
+        known = np.flatnonzero(squares > 0)
+        values = np.column_stack([products[known] / squares[known], noise[known] / squares[known] ** 2])
+        return replace(self, factors=ByPlot([plots.keys[at] for at in known], values))
+
+    def predict(self, new: Trees, level: float = 0.9) -> pd.DataFrame:
+        frame = as_frame(new)
+        predicted = self.inner.predict(frame, level)
+        estimate, shared, own, is_known = self._parts(frame, predicted)
+        result = rescaled(predicted, estimate, np.hypot(shared, own) / predicted["se"].to_numpy(), self._base)
+        return result.assign(source=predicted["source"].mask(is_known & (predicted["source"] != NONE), "plot"))
+
+    def simulate(self, new: Trees, draws: int = 100, seed: int = 0) -> pd.DataFrame:
+        frame, rng = as_frame(new), np.random.default_rng(seed)
+        check_draws(draws, len(frame))
+        estimate, shared, own, _ = self._parts(frame, self.inner.predict(frame))
+        result = estimate[:, None] + shared[:, None] * shared_normals(plots_of(frame).codes, draws, rng)
+        return pd.DataFrame(
+            np.maximum(result + own[:, None] * rng.standard_normal(result.shape), self._base), frame.index
+        )
+
+    def _parts(self, frame: pd.DataFrame, predicted: pd.DataFrame) -> tuple[Floats, Floats, Floats, Bools]:
+        """The estimate, the error that a plot's trees share, each tree's own, and whether its plot has a factor."""
+        factor, variance = self.factors.of(plots_of(frame))
+        above, se = predicted["estimate"].to_numpy() - self._base, predicted["se"].to_numpy()
+        is_known = np.isfinite(factor)
+        shared = np.where(is_known, above * np.sqrt(variance), se * np.sqrt(1 - self.within))
+        estimate = self._base + np.maximum(np.where(is_known, factor, 1.0) * above, 0.0)
+        return estimate, shared, se * np.sqrt(self.within), is_known
+
+    def summary(self) -> str:
+        return f"{self.inner.summary()}\n\nCalibrated to a plot by a correction factor."
