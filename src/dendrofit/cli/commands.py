@@ -8,10 +8,10 @@ import typer
 
 import dendrofit as dn
 from dendrofit import progress
-from dendrofit.cli import options, structure
+from dendrofit.cli import fitting, options
 from dendrofit.cli.options import listed, reads_trees
 from dendrofit.cli.status import showing_progress
-from dendrofit.errors import ModelError, OutputError
+from dendrofit.errors import OutputError
 from dendrofit.files import check_outputs, staged
 
 if TYPE_CHECKING:
@@ -56,48 +56,7 @@ def impute(
     _fill(lambda: dn.impute(file, model, seed=seed, **settings), [file], output, report)
 
 
-@app.command()
-@reads_trees
-def fit(
-    file: options.File,
-    *,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Where to save the model: .json.")] = None,
-    model: options.ModelName = "auto",
-    covariates: options.Covariates = "",
-    breast_height: options.BreastHeight = None,
-    random: structure.RandomOption = None,
-    diagonal: structure.Diagonal = False,
-    variance: structure.VarianceOption = None,
-    start: structure.Start = "",
-    seed: options.Seed = 0,
-    reading: dict[str, Any],
-) -> None:
-    """Fit a model, print its summary, and save it for `predict`."""
-    from dendrofit.workflows.jobs import usual_breast_height
-
-    if output and output.suffix.lower() != ".json":
-        raise OutputError(f"A model is saved as JSON. Use -o {output.stem}.json.")
-    check_outputs([output] if output else [], [file])
-    with showing_progress():
-        trees = dn.read(file, **reading)
-        if random or diagonal or variance or start:
-            if not random or covariates:
-                raise ModelError("With --diagonal, --variance or --start, give --random too, and no --covariates.")
-            curve = dn.Curve(
-                "naslund" if model == "auto" else model,
-                random=structure.random_levels(random, diagonal),
-                variance=structure.variance_function(variance),
-                start=options.assignments(start),
-                breast_height=usual_breast_height(trees) if breast_height is None else breast_height,
-            )
-            fitted = dn.fit(trees, curve, seed=seed)
-        else:
-            fitted = dn.fit(trees, model, covariates=listed(covariates), breast_height=breast_height, seed=seed)
-    if output:
-        fitted.save(output)
-    print(fitted.summary(), *(f"Note: {note}" for note in trees.notes), sep="\n")
-    if output:
-        print(f"\nSaved {output}.")
+app.command()(fitting.fit)
 
 
 @app.command()
@@ -136,6 +95,30 @@ def _fill(job: "Callable[[], Imputation]", inputs: list[Path], output: Path | No
                 drafts[1].write_text(imputation_report(result), encoding="utf-8")
     print(result.summary())
     print(f"Wrote {' and '.join(map(str, outputs))}.")
+
+
+app.command()(fitting.published)
+
+
+@app.command()
+@reads_trees
+def stand(
+    file: options.File,
+    *,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write: .csv, .xlsx or .parquet.")],
+    reading: dict[str, Any],
+) -> None:
+    """Add each plot's stand variables, such as basal area and dominant height, to its trees."""
+    from dendrofit.inventory import check_format, write
+    from dendrofit.workflows.stand import stand_columns
+
+    check_format(output)
+    check_outputs([output], [file])
+    with showing_progress(), staged(output) as (draft,):
+        trees = dn.read(file, **reading)
+        added, notes = stand_columns(trees)
+        write(trees, added, draft)
+    print(*(f"Note: {note}" for note in notes), f"Wrote {output}, adding {', '.join(added)}.", sep="\n")
 
 
 @app.command()

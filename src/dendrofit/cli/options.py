@@ -33,6 +33,7 @@ _READING = {
     "age": "Column of ages.",
     "plot_area": "Column of plot areas.",
     "expansion": "Column of the trees per hectare that each tree stands for.",
+    "dominant_height": "Column of the plots' own dominant heights.",
     "lat": "Column of latitudes.",
     "lon": "Column of longitudes.",
     "dbh_unit": "cm, mm or in.",
@@ -40,6 +41,8 @@ _READING = {
     "sheet": "The workbook's sheet, by name or number.",
     "encoding": "A text file's encoding, such as cp1252.",
     "missing": "Further codes for 'not measured', as A,B.",
+    "pith_offsets": "For .rwl ring widths: a table of each core's missing rings or radius.",
+    "breast_height_age": "For .rwl ring widths: the years that a tree takes to reach breast height.",
 }
 
 
@@ -52,8 +55,9 @@ def reads_trees(command: Callable[..., None]) -> Callable[..., None]:
 
     own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]
     added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option])
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
         for name, text in _READING.items()
+        for kind in [int | None if name == "breast_height_age" else str | None]
         for option in [typer.Option(help=text, rich_help_panel="Reading (usual column names need no option)")]
     ]
     with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
