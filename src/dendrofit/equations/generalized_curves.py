@@ -52,7 +52,8 @@ GENERALIZED_CURVES = (
     *_THROUGH_DOMINANT_TREE,
     # At a = 0, b has no effect. A larger or flatter first correction tends to overshoot to that point.
     _entry("harrison", "height ~ dominant_height*(1 + a*exp(b*dominant_height))*(1 - exp(-c*dbh/dominant_height))",
-           "Harrison and others 1986", "a=0.01 b=1/dominant_height c=3*dominant_height/x", "a c"),
+           "Harrison and others 1986",
+           "a=0.02 b=1/dominant_height c=-log(1-min(y/dominant_height/1.05,0.95))*dominant_height/x", "a c"),
     _entry("pienaar", "height ~ a*dominant_height*(1 - exp(-b*dbh/quadratic_mean_dbh))^c", "Pienaar and others 1990",
            "a=1.3*y/dominant_height b=1.5 c=1", "a c", confirmed=False),
     _entry("hui_gadow", _ABOVE + "a*dominant_height^b*dbh^(c*dominant_height^e)", "Hui and Gadow 1993",
