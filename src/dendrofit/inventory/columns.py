@@ -1,7 +1,12 @@
 """What a user can say about a file that its header does not."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+import pandas as pd
 
 from dendrofit.errors import DataError
 
@@ -15,6 +20,8 @@ STAND_VALUES = {
     "dominant_dbh": "dbh",
     "quadratic_mean_dbh": "dbh",
 }
+
+RING_OPTIONS = ("pith_offsets", "breast_height_age")
 
 DBH_UNITS = ("cm", "mm", "in", "m")
 HEIGHT_UNITS = ("m", "dm", "ft", "cm")
@@ -42,8 +49,15 @@ class Columns:
     sheet: str | int | None = None  # A name, or a position counted from 1.
     encoding: str | None = None
     missing: str | float | Sequence[str | float] | None = None
+    # For ring widths: what each series missed of the pith, and the years that a tree took to reach breast height.
+    pith_offsets: str | PathLike[str] | pd.DataFrame | Mapping[Any, Any] | None = field(default=None, compare=False)
+    breast_height_age: int | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.pith_offsets, str | PathLike | pd.DataFrame | pd.Series | Mapping | None):
+            raise DataError("pith_offsets must be a file, a DataFrame or a mapping by series.")
+        if (age := self.breast_height_age) is not None and not (isinstance(age, Real) and age in range(1000)):
+            raise DataError(f"breast_height_age must be a whole number of years from 0 to 999, not {age!r}.")
         if self.dbh and self.girth:
             raise DataError("Give either --dbh or --girth, not both.")
         for name, units in (("dbh_unit", DBH_UNITS), ("height_unit", HEIGHT_UNITS)):

@@ -26,7 +26,7 @@ SAMPLE_CHARACTERS = 65_536
 
 
 def read_delimited(path: Path, options: Columns) -> Source:
-    text, notes = _decode(path, options.encoding)
+    text, notes = decode(path, options.encoding)
     if not text or text.isspace():
         raise DataError(f"{path.name} is empty. Save or export it again.")
 
@@ -43,7 +43,7 @@ def read_delimited(path: Path, options: Columns) -> Source:
     return replace(source, notes=(*notes, *source.notes))
 
 
-def _decode(path: Path, encoding: str | None) -> tuple[str, list[str]]:
+def decode(path: Path, encoding: str | None) -> tuple[str, list[str]]:
     content = path.read_bytes()
     if encoding:
         try:

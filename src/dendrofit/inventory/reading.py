@@ -11,21 +11,28 @@ import pandas as pd
 from dendrofit.arrays import Floats
 from dendrofit.errors import DataError
 from dendrofit.inventory.cells import is_numeric, typed
-from dendrofit.inventory.columns import LABELS, ROLES, STAND_VALUES, Columns
+from dendrofit.inventory.columns import LABELS, RING_OPTIONS, ROLES, STAND_VALUES, Columns
 from dendrofit.inventory.inventory import Inventory
 from dendrofit.inventory.labels import plot_columns, read_labels
 from dendrofit.inventory.names import unused
+from dendrofit.inventory.pith import offsets_table
 from dendrofit.inventory.quantities import length_unit, read_quantity, square_metres, stand_value_unit
 from dendrofit.inventory.roles import assign_roles
 from dendrofit.inventory.source import Source, from_frame
 from dendrofit.inventory.units import STANDARD, check_units
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+RING_WIDTHS = ".rwl"
 
 
 def read(source: str | PathLike[str] | pd.DataFrame | Inventory, **options: Any) -> Inventory:
-    """Read trees from CSV, a workbook, Parquet or a DataFrame. The options are the fields of `Columns`."""
+    """Read trees from CSV, a workbook, Parquet, a .rwl file or a DataFrame. The options are those of `Columns`."""
     options = {name: value for name, value in options.items() if value is not None}
+    has_rings = not isinstance(source, pd.DataFrame | Inventory) and Path(source).suffix.lower() == RING_WIDTHS
+    if has_rings and options.setdefault("dbh_unit", "cm") != "cm":
+        raise DataError("A .rwl file gives its own unit, and its diameters are in cm. Leave out --dbh-unit.")
+    if not has_rings and (misplaced := [name for name in RING_OPTIONS if name in options]):
+        raise DataError(f"{misplaced[0]} applies only while reading a .rwl file of ring widths. Leave it out.")
     if isinstance(source, Inventory):
         return _reinterpret(source, options) if options else source
     columns = Columns(**options)
@@ -49,11 +56,22 @@ def _load(path: Path, options: Columns) -> Source:
             from dendrofit.inventory.parquet import read_parquet
 
             return read_parquet(path)
+        if path.suffix.lower() == RING_WIDTHS:
+            from dendrofit.inventory.rings import read_rings
+
+            return read_rings(path, options, _load_offsets(options))
         from dendrofit.inventory.delimited import read_delimited
 
         return read_delimited(path, options)
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror or error}. Check its name and folder.") from error
+
+
+def _load_offsets(options: Columns) -> Source | None:
+    given = options.pith_offsets
+    if isinstance(given, str | PathLike):
+        return _load(Path(given).expanduser(), Columns())
+    return None if given is None else offsets_table(given)
 
 
 def _reinterpret(inventory: Inventory, changes: dict[str, Any]) -> Inventory:
