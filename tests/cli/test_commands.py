@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -24,7 +25,8 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    ("ending", "read"), [("csv", pd.read_csv), ("xlsx", pd.read_excel), ("parquet", pd.read_parquet)]
+    ("ending", "read"),
+    [("csv", pd.read_csv), ("xlsx", partial(pd.read_excel, engine="openpyxl")), ("parquet", pd.read_parquet)],
 )
 def test_impute_writes_what_the_library_returns(run, tmp_path, ending, read):
     result = dn.impute("trees.csv", "naslund")
@@ -58,6 +60,41 @@ def test_fit_takes_a_structure(run):
     assert f"logLik {expected.loglik:.3f}" in printed
 
 
+def test_a_search_saves_its_best_model_and_lists_every_candidate(run):
+    run(
+        "fit",
+        "trees.csv",
+        "--search",
+        "--model",
+        "naslund,meyer",
+        "--variance",
+        "none,power:dbh",
+        "-o",
+        "best.json",
+        "--table",
+        "all.csv",
+    )
+
+    table = pd.read_csv("all.csv")
+    assert len(table) == 2 * 4 * 2
+    assert dn.load("best.json").aic == pytest.approx(table["aic"].min())
+
+
+def test_a_published_curve_predicts_its_formula(run):
+    run("published", "height ~ 1.3 + k*dbh^0.5", "k=4", "-o", "model.json", "--no-correction-factor")
+    run("predict", "model.json", "trees.csv", "--no-report")
+
+    filled = pd.read_csv("trees_filled.csv")
+    assert filled["height_predicted"].tolist() == pytest.approx((1.3 + 4 * filled["dbh"] ** 0.5).tolist(), abs=1e-3)
+
+
+def test_stand_adds_values_per_hectare(run):
+    run("stand", "trees.csv", "-o", "stand.csv")
+
+    trees = pd.read_csv("stand.csv")
+    assert (trees["stems"] == trees.groupby("plot")["dbh"].transform("count") * 10_000 / trees["plot_area"]).all()
+
+
 def test_equations_shows_each_formula_beside_its_name(run):
     assert "naslund height ~ B + dbh^2/(a + b*dbh)^2 Näslund 1936" in " ".join(run("equations")[1].split())
 
@@ -78,6 +115,10 @@ def test_equations_shows_each_formula_beside_its_name(run):
         ("impute trees.csv -o absent/filled.csv", "no folder"),
         ("fit trees.csv -o model.csv", "JSON"),
         ("fit trees.csv -o model.json --random z", "not a parameter"),
+        ("fit trees.csv --levels plot", "--search"),
+        ("fit trees.csv --correlation ar2", "ar1"),
+        ("fit trees.csv --search --random a", "--search chooses"),
+        ("published naslund a=1 -o model.json", "each of ['a', 'b']"),
         ("predict damaged.json trees.csv", "damaged"),
         ("example -o no_dbh.csv", "already exists"),
     ],

@@ -25,12 +25,14 @@ EVERY_MODEL = [
     dn.Curve("naslund", random=PLOT, correlation=dn.AR1("year")),
     dn.Curve("naslund", correlation=dn.CompoundSymmetry(by="plot")),
     dn.Curve("meyer", variance=dn.Exponential("elevation")),
+    dn.CorrectionFactor(dn.Curve("naslund", variance=dn.Power("dbh"))),
+    dn.WithStandHeights(dn.Curve("schnute_dominant", random=[dn.Random(["b"])])),
 ]
 
 
 def stands(plots, seed):
     trees = mixed_stands(plots, 12, seed)
-    return trees.assign(year=trees.index % 12)
+    return dn.stand_variables(trees.drop(columns="height")).assign(height=trees["height"], year=trees.index % 12)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from dendrofit.mixed import strategy
 from dendrofit.mixed.alternation import Outcome
 from dendrofit.mixed.elimination import inverse_root
 from dendrofit.mixed.nonlinear_step import Penalised
-from dendrofit.mixed.problem import Problem
+from dendrofit.mixed.problem import Point, Problem
 from dendrofit.models.diagnostics import confounded, warnings_of
 from dendrofit.models.estimates import Effects, Estimates, Record, effects_of
 from dendrofit.models.form import Form, Rows
@@ -91,6 +91,7 @@ def solve(
             if strategy.is_sound(outcome, floor):
                 return outcome, pooled
     start = _rough_start(training, plain, entry, given)
+    _require_identified(plain.at(start, plain.groups.no_effects()), form)
     pooled, floor = pooled_from(start)
     if pooled.squares <= 1e-24 * float(problem.response @ problem.response):
         raise FitError("The curve passes through every row exactly, so no error can be estimated. Use measured values.")
@@ -100,6 +101,14 @@ def solve(
     if outcome.deviance > floor + 0.1 * count:
         raise FitError(f"The fit settled far below that of a simpler model, which cannot be right. {_advice(form)}")
     return outcome, pooled
+
+
+def _require_identified(point: Point, form: Form) -> None:
+    if tangled := confounded(point.columns[:-1], form.coefficients):
+        raise FitError(
+            f"These data cannot tell the parameters {', '.join(tangled[:8])} apart. Remove one from the equation, "
+            "and check that every column is spelt right and varies."
+        )
 
 
 def _advice(form: Form) -> str:
@@ -139,11 +148,7 @@ def conclude(training: Training, outcome: Outcome, pooled: Pooled) -> tuple[Esti
     whitening = problem.whitening(dispersion.errors)
     penalised = Penalised(problem, dispersion.factors, whitening)
     linear = penalised.linearised(point)
-    if tangled := confounded(point.columns[:-1], form.coefficients):
-        raise FitError(
-            f"These data cannot tell the parameters {', '.join(tangled[:8])} apart. Remove one from the equation, "
-            "and check that every column is spelt right and varies."
-        )
+    _require_identified(point, form)
     root = inverse_root(linear.total)
     squares = penalised.cost(point) if outcome.method == "Laplace" else float(root[-1, -1]) ** -2
     # R's conventions: a mixed model's sigma is the maximum-likelihood one, and standard errors use N - p.

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dendrofit.arrays import Bools
 from dendrofit.errors import DataError
-from dendrofit.inventory import Inventory
+from dendrofit.inventory import Inventory, plot_codes
 from dendrofit.models.stand import (
     DOMINANT_SHARE,
     HEIGHT_VARIABLES,
@@ -57,6 +57,7 @@ def screen(inventory: Inventory, response: str, inputs: Sequence[str], breast_he
     reasons = suspects(trees, breast_height) if response == "height" and "dbh" in trees else {}
     screened = Screened(inventory, response, trees, reasons)
     trees[response] = trees[response].mask(screened.set_aside)
+    _refuse_tree_values(trees, inputs)
     lacking = [name for name in inputs if name not in trees]
     inventory.require(*(name for name in lacking if name not in (*STAND_VARIABLES, DOMINANT_SHARE)))
     if not lacking:
@@ -70,3 +71,13 @@ def screen(inventory: Inventory, response: str, inputs: Sequence[str], breast_he
     else:
         derived, notes = with_diameter_variables(credible)
     return replace(screened, trees=derived.assign(dbh=trees["dbh"]), assumptions=tuple(notes))
+
+
+def _refuse_tree_values(trees: pd.DataFrame, inputs: Sequence[str]) -> None:
+    """A column called basal_area or stems is as often one tree's as the plot's."""
+    for name in sorted({"basal_area", "stems"}.intersection(inputs, trees.columns)):
+        if "plot" in trees and (trees[name].groupby(plot_codes(trees)).nunique().drop(-1, errors="ignore") > 1).any():
+            raise DataError(
+                f"Column {name!r} varies within plots, but in a model that name means the plot's value per hectare. "
+                "Rename the column, and the plot's value will be derived."
+            )
