@@ -128,3 +128,13 @@ def test_fits_that_cannot_be_compared_are_refused(other, message):
 
     with pytest.raises(dn.ModelError, match=message):
         dn.likelihood_ratio(mixed(trees, "b"), other(trees))
+
+
+def test_a_row_that_divides_by_zero_is_left_out_with_a_note():
+    trees = inventory().assign(age=lambda x: x["plot"] * (x.index > 0))
+    curve = dn.Curve("height ~ 1.3 + (a + b/age)*dbh^c")
+
+    fit = curve.fit(trees)
+
+    assert fit.loglik == pytest.approx(curve.fit(trees[1:]).loglik)
+    assert "were left out (1)" in fit.notes[0]

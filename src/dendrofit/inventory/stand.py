@@ -7,26 +7,13 @@ import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import DataError
-from dendrofit.inventory.cells import Cells, is_numeric
+from dendrofit.inventory.columns import DIAMETER_VARIABLES
+from dendrofit.inventory.table import numbers, plot_codes
 from dendrofit.inventory.units import SQUARE_METRES
-
-DIAMETER_VARIABLES = ("stems", "basal_area", "basal_area_larger", "quadratic_mean_dbh", "dominant_dbh")
 
 DOMINANT_PER_HA = 100  # Assmann
 DOMINANT_SHARE = 0.2  # Weise
 BASAL_AREA_PER_CM2 = np.pi / 40_000
-
-
-def plot_codes(frame: pd.DataFrame) -> Ints:
-    """Each row's plot at one visit, or -1 where a label is blank. A table with no plots is one plot."""
-    codes = np.zeros(len(frame), dtype=np.int64)
-    for name in ("plot", "visit"):
-        if name in frame:
-            inner, labels = pd.factorize(Cells(frame[name]).labels())
-            known = (codes >= 0) & (inner >= 0)
-            codes[known] = pd.factorize((codes * len(labels) + inner)[known])[0]
-            codes[~known] = -1
-    return codes
 
 
 def tree_weights(frame: pd.DataFrame) -> tuple[Floats, str | None]:
@@ -165,12 +152,5 @@ def _diameters(frame: pd.DataFrame) -> Floats:
 
 
 def _numbers(frame: pd.DataFrame, name: str) -> Floats:
-    if name not in frame:
-        return np.full(len(frame), np.nan)
-    if is_numeric(column := frame[name]):
-        values = column.to_numpy(np.float64, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
-    cells = Cells(column)
-    if len(text := column[cells.unreadable()]):
-        raise DataError(f"Column {name!r} must hold numbers, but has {text.iloc[0]!r}. Correct or empty the cell.")
-    return cells.numbers()
+    values = numbers(frame, name) if name in frame else np.full(len(frame), np.nan)
+    return np.where(np.isfinite(values), values, np.nan)

@@ -16,6 +16,7 @@ from dendrofit.mixed.problem import Point, Problem
 
 _ROUNDS = 15
 _FLAT = 0.3  # the largest gradient that passes for a peak: a step from there would gain under 0.05 in deviance
+_STRIDE = 1.5  # of an error parameter in one round: a correlation thrown to 1 finds no gradient to come back by
 _PROBE = 1e-5  # of a standard error, for the differences that give second derivatives
 
 
@@ -63,6 +64,8 @@ class _Search:
         count, split = len(self._axes), self._bases.size
         fixed = self._origin[0] + self._axes @ x[:count]
         free = self._start + self._units * x[count:]
+        if np.abs(free[split:]).max(initial=0) > _STRIDE:
+            return self._refusal(x)
         dispersion = Dispersion(self._bases @ free[:split].reshape(self._bases.shape), self._origin[1] + free[split:])
         penalised = Penalised(self.problem, dispersion.factors, self.problem.whitening(dispersion.errors))
         point = penalised.modes_near(self.point, fixed)
@@ -72,11 +75,14 @@ class _Search:
         by_free = np.append(2 * self._bases.swapaxes(1, 2) @ by_covariance @ dispersion.factors, by_errors)
         gradient = np.append(by_fixed @ self._axes, by_free * self._units)
         if not np.isfinite(deviance + gradient.sum()):
-            return min(self.deviance + 1e3, 1e100), np.zeros(len(x))
+            return self._refusal(x)
         if deviance < self.deviance:
             self.point, self.dispersion, self.deviance = point, dispersion, deviance
             self.steepness = float(np.linalg.norm(gradient))
         return deviance, gradient
+
+    def _refusal(self, x: Floats) -> tuple[float, Floats]:
+        return min(self.deviance + 1e3, 1e100), np.zeros(len(x))
 
 
 def deviance_and_gradient(

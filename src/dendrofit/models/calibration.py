@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dendrofit.arrays import Bools, Floats
+from dendrofit.inventory.table import Key, runs
 from dendrofit.mixed.nonlinear_step import Penalised
 from dendrofit.mixed.problem import Mean, Point, Problem
 from dendrofit.models.estimates import Effects, Estimates, Tails, effects_of
 from dendrofit.models.form import Form, Rows
 from dendrofit.models.plausible import behaves_like_trees
 from dendrofit.models.series import tails_of
-from dendrofit.models.table import Key, runs
 
 _FREEDOMS = (0.5, 0.25, 0.1, 0.03, 0.0)  # how much of its shape a misbehaving curve may keep, tried in turn
 

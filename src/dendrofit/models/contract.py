@@ -9,7 +9,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import ModelError
 from dendrofit.files import Location
-from dendrofit.models.table import Trees
+from dendrofit.inventory.table import Trees
 
 POPULATION, NONE = "population", "none"
 OUT_OF_RANGE = "is outside the fitted range"

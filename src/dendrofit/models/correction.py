@@ -8,9 +8,9 @@ import pandas as pd
 
 from dendrofit.arrays import Bools, Floats
 from dendrofit.errors import ModelError
+from dendrofit.inventory.table import Trees, as_frame, numbers, plots_of
 from dendrofit.models.contract import NONE, Fit, Model, check_draws
-from dendrofit.models.table import Trees, as_frame, numbers
-from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, plots_of, rescaled, shared_normals
+from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, rescaled, shared_normals
 
 _NO_FACTORS = ByPlot([], np.zeros((0, 2)))
 

@@ -11,10 +11,10 @@ import pandas as pd
 from dendrofit.equations.entry import Entry
 from dendrofit.equations.equation import Equation, entry_for, resolve
 from dendrofit.errors import ModelError
+from dendrofit.inventory.table import Trees, as_frame
 from dendrofit.models import estimation
 from dendrofit.models.form import Form
 from dendrofit.models.parts import Correlation, Factor, Random, Variance
-from dendrofit.models.table import Trees, as_frame
 from dendrofit.models.terms import learn_terms
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from dendrofit.equations.parser import parse
 from dendrofit.equations.program import evaluate
 from dendrofit.errors import DataError, ModelError
 from dendrofit.files import Location
+from dendrofit.inventory.table import Trees, as_frame
 from dendrofit.mixed.alternation import Outcome
 from dendrofit.models import estimation, inference
 from dendrofit.models.calibration import Calibration, calibrate
@@ -23,7 +24,6 @@ from dendrofit.models.form import Form, Rows
 from dendrofit.models.plausible import behaves_like_trees
 from dendrofit.models.prediction import Predictor
 from dendrofit.models.summary import summary
-from dendrofit.models.table import Trees, as_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,11 +9,11 @@ import pandas as pd
 
 from dendrofit.arrays import Bools
 from dendrofit.errors import DataError, FitError
+from dendrofit.inventory.table import Trees, as_frame, grouping, numbers
 from dendrofit.models.curve import Curve
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.parts import AR1, FITTED, Power, Random
 from dendrofit.models.plausible import behaves_like_trees
-from dendrofit.models.table import Trees, as_frame, grouping, numbers
 
 _ROWS_FOR_VARIANCE = 30
 _GROUPS_FOR_COVARIANCE = 5
@@ -86,7 +86,7 @@ class MixedByPlot:
             # Successive sizes of one tree err together. Ignoring that makes forecasts far too sure.
             yield from (
                 replace(curve, random=random, correlation=AR1("age"))
-                for random in structures[:2]
+                for random in structures[:2] + structures[-1:]
                 if not random[-1].by.endswith("plot")
             )
         yield from (replace(curve, random=random, variance=variances[0]) for random in structures)

@@ -12,12 +12,12 @@ from dendrofit.models.form import Form, Rows
 _GRID = np.linspace(0, 1, 24)
 
 
-def confounded(derivatives: Floats, names: Sequence[str]) -> list[str]:
-    """The parameters whose derivatives (parameters by rows) are linearly dependent, to rounding error."""
+def confounded(derivatives: Floats, names: Sequence[str], within: float = 1e-13) -> list[str]:
+    """The parameters whose derivatives (parameters by rows) are linearly dependent, by default to rounding error."""
     products = derivatives @ derivatives.T
     scale = np.sqrt(products.diagonal()) + 1e-150
     values, vectors = np.linalg.eigh(np.nan_to_num(products / scale / scale[:, None]))
-    if values[0] > 1e-13:
+    if values[0] > within:
         return []
     return [name for name, weight in zip(names, vectors[:, 0], strict=True) if abs(weight) > 0.01]
 

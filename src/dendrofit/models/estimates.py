@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dendrofit.arrays import Floats
+from dendrofit.inventory.table import Key
 from dendrofit.mixed.problem import Elimination, Problem
 from dendrofit.models.form import Rows
-from dendrofit.models.table import Key
 
 
 @dataclass(frozen=True, eq=False)

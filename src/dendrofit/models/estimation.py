@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dendrofit.arrays import Floats
+from dendrofit.arrays import Bools, Floats
 from dendrofit.equations.entry import Entry
 from dendrofit.equations.starts import catalogue_start, searched_start
 from dendrofit.errors import DataError, FitError
@@ -43,10 +43,11 @@ def prepare(form: Form, every: Rows, index: pd.Index, restricted: bool) -> Train
     response, complete = form.equation.transformed(every.numbers), every.complete()
     notes = []
     if (count := np.count_nonzero(~complete & np.isfinite(every.numbers[form.equation.response]))) > 0:
-        notes.append(f"{count:,} measured rows lack another value or a label that the model needs, and were left out.")
-    if (count := np.count_nonzero(complete & ~np.isfinite(response))) > 0:
-        notes.append(f"{count:,} rows were left out because the left side of the equation is undefined for them.")
-    rows = form.sorted(every, complete & np.isfinite(response))
+        notes.append(f"Measured rows that lack another value or a label were left out ({count:,}).")
+    defined = is_defined(form, every)
+    if (count := np.count_nonzero(complete & ~defined)) > 0:
+        notes.append(f"Rows in which the equation is undefined, as by a value of 0, were left out ({count:,}).")
+    rows = form.sorted(every, complete & defined)
     needed = len(form.coefficients) + 1 + (len(form.variance.start) if form.variance else 0)
     if len(rows) < needed:
         columns = ", ".join([*form.equation.variables, *(level.by for level in form.random)])
@@ -66,8 +67,20 @@ def prepare(form: Form, every: Rows, index: pd.Index, restricted: bool) -> Train
             "Use the constant-plus-power or the exponential variance."
         )
     if count := np.count_nonzero(rows.averaged):
-        notes.append(f"{count:,} rows lack a covariate or have a rare level of it, and take its average.")
+        notes.append(f"Rows that lack a covariate, or have a rare level of it, take its average ({count:,}).")
     return Training(form, rows, problem, tuple(notes), index)
+
+
+def is_defined(form: Form, rows: Rows) -> Bools:
+    """False where a zero or negative input, under a logarithm or division, spoils the equation for any parameters."""
+    result = np.ones(len(rows), dtype=bool)
+    for name in form.equation.variables:
+        result &= ~(rows.numbers[name] <= 0)
+    if not result.all():
+        mean, count = form.mean(rows.take((~result).nonzero()[0])), len(form.coefficients)
+        probes = np.random.default_rng(0).uniform(0.2, 2, (8, count)) * [[1], [1], [1], [1], [0.01], [0.01], [50], [50]]
+        result[~result] = np.any([np.isfinite(mean(probe.tolist())).all(axis=0) for probe in probes], axis=0)
+    return result & np.isfinite(form.equation.transformed(rows.numbers))
 
 
 def solve(
@@ -97,7 +110,9 @@ def solve(
         raise FitError("The curve passes through every row exactly, so no error can be estimated. Use measured values.")
     outcome = strategy.search(problem, start, floor, submodels)
     if not outcome.converged:
-        raise FitError(f"The fit did not converge: {outcome.status}. {_advice(form)}")
+        tangled = confounded(outcome.point.columns[:-1], form.coefficients, 1e-5)
+        ridge = f" {' and '.join(tangled[:8])} run off together, as if there were no asymptote." * (len(tangled) > 1)
+        raise FitError(f"The fit did not converge: {outcome.status}.{ridge} {_advice(form)}")
     if outcome.deviance > floor + 0.1 * count:
         raise FitError(f"The fit settled far below that of a simpler model, which cannot be right. {_advice(form)}")
     return outcome, pooled
@@ -105,9 +120,9 @@ def solve(
 
 def _require_identified(point: Point, form: Form) -> None:
     if tangled := confounded(point.columns[:-1], form.coefficients):
+        what = f"the parameters {', '.join(tangled[:8])} apart" if tangled[1:] else f"what {tangled[0]} should be"
         raise FitError(
-            f"These data cannot tell the parameters {', '.join(tangled[:8])} apart. Remove one from the equation, "
-            "and check that every column is spelt right and varies."
+            f"These data cannot tell {what}. Simplify the equation, and check that every column is spelt right and varies."
         )
 
 

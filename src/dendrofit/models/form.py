@@ -10,10 +10,10 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.equations.equation import Equation
 from dendrofit.errors import DataError
+from dendrofit.inventory.table import Grouping, grouping, numbers, runs
 from dendrofit.mixed.problem import Groups, Level, Mean, Problem
 from dendrofit.mixed.residuals import Residuals
 from dendrofit.models.parts import ARMA11, FITTED, CompoundSymmetry, Correlation, Random, Variance
-from dendrofit.models.table import Grouping, grouping, numbers, runs
 from dendrofit.models.terms import Term, with_terms
 
 

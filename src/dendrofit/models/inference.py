@@ -10,13 +10,13 @@ import pandas as pd
 from scipy.special import ndtri
 
 from dendrofit.arrays import Floats
+from dendrofit.inventory.table import runs
 from dendrofit.mixed.elimination import cholesky, inverse_root
 from dendrofit.models.calibration import Modes
 from dendrofit.models.estimates import Estimates
 from dendrofit.models.form import Form, Rows
 from dendrofit.models.parts import ConstantPower, Exponential
 from dendrofit.models.series import residual_sd
-from dendrofit.models.table import runs
 
 # The scale on which each kind of parameter is nearly normal, and the way back.
 _SCALES: dict[str, tuple[Callable[..., float], Callable[..., float]]] = {

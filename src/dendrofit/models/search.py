@@ -115,7 +115,7 @@ def _common_rows(forms: Sequence[Form], frame: pd.DataFrame) -> tuple[pd.DataFra
     alike = {(x.equation, x.variance, x.time, x.series_columns, *(level.by for level in x.random)): x for x in forms}
     for form in alike.values():
         rows = form.read(frame, with_response=True)
-        usable &= rows.complete() & np.isfinite(form.equation.transformed(rows.numbers))
+        usable &= rows.complete() & estimation.is_defined(form, rows)
     if not usable.any():
         raise DataError("No row has every value and label that the candidates need.")
     return frame[usable], int(frame[forms[0].equation.response].count() - usable.sum())

@@ -12,11 +12,11 @@ import pandas as pd
 
 from dendrofit.arrays import Bools, Floats
 from dendrofit.inventory import DIAMETER_VARIABLES, diameter_variables, dominant_weights
+from dendrofit.inventory.table import Trees, as_frame, numbers, plots_of
 from dendrofit.models.contract import POPULATION, Fit, Model, labelled
 from dendrofit.models.curve import Curve
 from dendrofit.models.defaults import MixedByPlot
-from dendrofit.models.table import Trees, as_frame, numbers
-from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, plots_of, rescaled, shared_normals
+from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, rescaled, shared_normals
 
 HEIGHT_VARIABLES = ("dominant_height", "mean_height")
 STAND_VARIABLES = (*DIAMETER_VARIABLES, *HEIGHT_VARIABLES)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.inventory import plot_codes
-from dendrofit.models.table import numbers
+from dendrofit.inventory.table import numbers
 
 TALLEST_TREE_M, THICKEST_TREE_CM = 130.0, 1200.0
 TOO_THICK = "the diameter is implausibly large"

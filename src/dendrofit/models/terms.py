@@ -9,9 +9,9 @@ import pandas as pd
 
 from dendrofit.arrays import Bools, Floats
 from dendrofit.errors import DataError, ModelError
+from dendrofit.inventory.table import column, grouping, numbers
 from dendrofit.mixed.problem import Mean
 from dendrofit.models.parts import Factor
-from dendrofit.models.table import column, grouping, numbers
 
 MOST_COEFFICIENTS = 400
 

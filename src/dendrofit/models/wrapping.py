@@ -8,8 +8,8 @@ import pandas as pd
 
 from dendrofit.arrays import Floats, Ints
 from dendrofit.files import Location
+from dendrofit.inventory.table import Grouping, Key
 from dendrofit.models.contract import Fit
-from dendrofit.models.table import Grouping, Key, grouping
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,12 +45,6 @@ class ByPlot:
     def of(self, plots: Grouping) -> Floats:
         """Numbers by rows; NaN where the plot is unknown."""
         return np.vstack([self.values, np.full(self.values.shape[1], np.nan)])[plots.among(self.keys)].T
-
-
-def plots_of(frame: pd.DataFrame) -> Grouping:
-    """Each plot at one visit. A table with no plots is one plot."""
-    columns = [name for name in ("plot", "visit") if name in frame.columns]
-    return grouping(frame, columns) if columns else Grouping(np.zeros(len(frame), dtype=np.int64), [()])
 
 
 def plot_sums(plots: Grouping, *values: Floats) -> Floats:

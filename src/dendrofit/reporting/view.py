@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from dendrofit.inventory.table import Grouping, grouping, numbers
 from dendrofit.models.contract import Fit
-from dendrofit.models.table import Grouping, grouping, numbers
 from dendrofit.workflows.filling import bounded_predictions
 from dendrofit.workflows.imputation import Imputation
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.inventory import plot_codes
+from dendrofit.inventory.table import numbers
 from dendrofit.models.contract import NONE, POPULATION, Fit, joined_notes
 from dendrofit.models.plausible import REACH, TALLEST
-from dendrofit.models.table import numbers
 from dendrofit.workflows.screening import Screened
 
 MEASURED, SET_ASIDE = "measured", "so the tree was set aside"

@@ -10,8 +10,8 @@ from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import DataError, FitError
 from dendrofit.inventory import plot_codes
+from dendrofit.inventory.table import grouping
 from dendrofit.models.contract import POPULATION, Model
-from dendrofit.models.table import grouping
 from dendrofit.workflows.filling import bounded_predictions
 
 FOLDS = 5

@@ -9,7 +9,8 @@ import pandas as pd
 
 from dendrofit.arrays import Floats, Ints
 from dendrofit.errors import DataError
-from dendrofit.inventory import DIAMETER_VARIABLES, Inventory
+from dendrofit.inventory.columns import DIAMETER_VARIABLES
+from dendrofit.inventory.inventory import Inventory
 
 Trees: TypeAlias = pd.DataFrame | Inventory
 Key: TypeAlias = tuple[str, ...]  # a group's label in each of the columns that define it
@@ -68,6 +69,16 @@ def grouping(frame: pd.DataFrame, names: Sequence[str]) -> Grouping:
         codes[labelled], pairs = pd.factorize((result.codes * count + inner.codes)[labelled])
         result = Grouping(codes, [result.keys[pair // count] + inner.keys[pair % count] for pair in pairs.tolist()])
     return result
+
+
+def plots_of(frame: pd.DataFrame) -> Grouping:
+    """Each plot at one visit. A table with no plots is one plot."""
+    columns = [name for name in ("plot", "visit") if name in frame.columns]
+    return grouping(frame, columns) if columns else Grouping(np.zeros(len(frame), dtype=np.int64), [()])
+
+
+def plot_codes(frame: pd.DataFrame) -> Ints:
+    return plots_of(frame).codes
 
 
 def _by_one(values: pd.Series) -> Grouping:
