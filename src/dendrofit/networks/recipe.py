@@ -35,7 +35,7 @@ def choose(architecture: Architecture, rows: int, settings: Settings) -> Recipe:
             f"Levenberg-Marquardt is limited to {MAX_LM_WEIGHTS:,} weights, as its memory grows with their square, "
             f"and this network has {architecture.size:,}. Use a smaller network, or the trainer auto, lbfgs or adam."
         )
-    usual = vars(_USUAL.get(settings.trainer) or _adam(architecture, rows, settings.batch_size))
+    usual = vars(_USUAL.get(settings.trainer) or _adam(architecture, rows, settings))
     given = {name: value for name, value in vars(settings).items() if name in usual and value not in (None, "auto")}
     chosen = usual | given
     if chosen["batch_size"]:
@@ -43,9 +43,14 @@ def choose(architecture: Architecture, rows: int, settings: Settings) -> Recipe:
     return Recipe(**chosen)
 
 
-def _adam(architecture: Architecture, rows: int, batch_size: int | None) -> Recipe:
-    """A planned number of steps, with no early stop, as most is gained while the rate falls."""
-    batch_size = batch_size or (32 if rows < 20_000 else 128)
+def _adam(architecture: Architecture, rows: int, settings: Settings) -> Recipe:
+    """A planned number of steps, with no early stop, as most is gained while the rate falls.
+
+    More rows earn both more steps and larger batches, which comes to about 50 epochs from 1,000 to 100,000 rows.
+    """
     steps = 50 * math.sqrt(rows)
+    suited = math.sqrt(rows) if settings.epochs is None else min(math.sqrt(rows), rows * settings.epochs / steps)
+    batch_size = settings.batch_size or min(max(2 ** round(math.log2(suited)), 32), 256)
     epochs = math.ceil(steps / math.ceil(rows / batch_size))
-    return Recipe("adam", epochs, batch_size, peak_rate=min(0.03, 0.5 / math.sqrt(architecture.size)))
+    # Adam moves every weight by about its rate, so the more weights, the further one step moves the output.
+    return Recipe("adam", epochs, batch_size, peak_rate=min(0.05, 0.5 / math.sqrt(architecture.size)))
