@@ -78,7 +78,7 @@ class Architecture:
         self.require_inputs(x)
         out = np.empty(len(x))
         net = passes.workspace(self.plan, weights, np.float64)
-        passes.predict(net, np.require(x, np.float64, "CW"), np.arange(len(x)), out)
+        passes.predict(net, np.require(x, np.float64, ["C", "W"]), np.arange(len(x)), out)
         return out
 
     def require_inputs(self, x: Floats) -> None:

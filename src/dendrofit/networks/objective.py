@@ -43,7 +43,7 @@ class Objective:
             raise DataError(f"A network needs at least one row and a response for each, not {y.shape} for {len(x)}.")
         if not (np.isfinite(x).all() and np.isfinite(y).all()):
             raise DataError("A network cannot learn from missing or infinite values. Fill them in or drop their rows.")
-        self.x, self.y = np.require(x, dtype, "CW"), np.require(y, dtype, "CW")
+        self.x, self.y = np.require(x, dtype, ["C", "W"]), np.require(y, dtype, ["C", "W"])
         self.rows = np.arange(len(y))
         self.l1, self.l2 = settings.l1, settings.l2
         self.net = passes.workspace(architecture.plan, np.zeros(architecture.size), dtype)

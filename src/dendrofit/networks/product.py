@@ -7,7 +7,7 @@ Here the sums of a tile stay in vector registers and are always taken in the sam
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic

@@ -16,7 +16,7 @@ _FRACTIONS = ("rho", "mu_decrease", "rprop_decrease")
 _GROWTH_FACTORS = ("mu_increase", "rprop_increase")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     """None leaves a choice to suit the trainer and the size of the problem. Errors are of the scaled response.
 

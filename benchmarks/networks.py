@@ -1,0 +1,140 @@
+"""Networks beside their peers in one run: a grid of small ones against scikit-learn, and a deep one against H2O.
+
+H2O starts a Java server that looks for others, so --h2o needs a network namespace of its own:
+    unshare -n sh -c 'ip link set lo up; python benchmarks/networks.py --h2o'
+"""
+
+import argparse
+import itertools
+import json
+import resource
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import dendrofit as dn
+from dendrofit.parallel import Runner
+
+INPUTS = ["dbh", "lat", "lon"]
+WIDTHS, CURVES, FOLDS = (3, 6, 9, 12), ("tanh", "logistic"), 5
+DEEP = (100,) * 8
+H2O_EPOCHS = 3
+
+
+def rmse(predicted, test):
+    return float(np.sqrt(np.mean((np.asarray(predicted).ravel() - test["height"].to_numpy()) ** 2)))
+
+
+def timed(work):
+    began = time.perf_counter()
+    result = work()
+    return time.perf_counter() - began, result
+
+
+def our_fold(hidden, activations, train, test):
+    fit = dn.Network(INPUTS, hidden=hidden, activation=activations).fit(train, seed=1)
+    return rmse(fit.predict(test)["estimate"], test)
+
+
+def their_fold(hidden, activations, train, test):
+    """scikit-learn has one activation for all layers, so it gets the first."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.neural_network import MLPRegressor
+
+    x, new = train[INPUTS].to_numpy(), test[INPUTS].to_numpy()
+    mean, sd = x.mean(axis=0), x.std(axis=0)
+    model = MLPRegressor(hidden_layer_sizes=hidden, activation=activations[0], solver="lbfgs", random_state=1)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit((x - mean) / sd, train["height"].to_numpy())
+    return rmse(model.predict((new - mean) / sd), test)
+
+
+def grid(trees, workers):
+    """64 architectures by 5 folds on 1,000 trees, with the same workers for both."""
+    trees = trees.sample(1000, random_state=1).reset_index(drop=True)
+    folds = [(trees[trees.index % FOLDS != fold], trees[trees.index % FOLDS == fold]) for fold in range(FOLDS)]
+    shapes, pairs = itertools.product(WIDTHS, repeat=2), itertools.product(CURVES, repeat=2)
+    jobs = [(hidden, pair, *fold) for hidden, pair, fold in itertools.product(shapes, pairs, folds)]
+
+    def measure(name, function):
+        runner = Runner(len(jobs), workers)
+        list(runner.map(function, jobs[: 8 * workers]))  # start the workers and load the kernels
+        seconds, errors = timed(lambda: list(runner.map(function, jobs)))
+        errors = np.reshape(errors, (-1, FOLDS)).mean(axis=1)
+        print(f"{name:32}{seconds:7.2f} s   RMSE {errors.mean():.3f}, best architecture {errors.min():.3f}")
+        return seconds, errors.mean()
+
+    ours, theirs = measure("grid, dendrofit", our_fold), measure("grid, scikit-learn L-BFGS", their_fold)
+    print(f"{theirs[0] / ours[0]:.1f}x scikit-learn at {ours[1] / theirs[1]:.3f} of its RMSE")
+    return theirs[0] >= 10 * ours[0] and ours[1] <= theirs[1]
+
+
+def require_isolation():
+    links = json.loads(subprocess.check_output(["ip", "-json", "link", "show", "up"]))
+    if [link["ifname"] for link in links if link] != ["lo"]:
+        sys.exit("Run H2O in its own network namespace: see --help.")
+
+
+def their_deep(train, test):
+    import h2o
+    from h2o.estimators import H2ODeepLearningEstimator
+
+    def fit(epochs):
+        model = H2ODeepLearningEstimator(
+            hidden=list(DEEP), epochs=epochs, stopping_rounds=0, train_samples_per_iteration=-2 if epochs < 1 else -1
+        )
+        return model.train(INPUTS, "height", frame)
+
+    h2o.init(ip="127.0.0.1", bind_to_localhost=True, max_mem_size="4g", verbose=False, telemetry=False)
+    try:
+        h2o.no_progress()
+        frame = h2o.H2OFrame(train)
+        fit(0.1)  # warm the Java compiler
+        seconds, model = timed(lambda: fit(H2O_EPOCHS))
+        return seconds, rmse(model.predict(h2o.H2OFrame(test)).as_data_frame(), test)
+    finally:
+        h2o.cluster().shutdown()
+
+
+def deep(trees):
+    """Eight layers of 100: double our epochs until the test error is as low as H2O's."""
+    train, test = trees[trees.index % 10 < 7], trees[trees.index % 10 >= 7]
+    their_seconds, target = their_deep(train, test)
+    print(f"{f'deep, H2O, {H2O_EPOCHS} epochs':32}{their_seconds:7.2f} s   RMSE {target:.3f}")
+    for epochs in (1, 2, 4, 8, 16):
+        network = dn.Network(INPUTS, hidden=DEEP, activation="relu", epochs=epochs)
+        seconds, fit = timed(lambda network=network: network.fit(train, seed=1))
+        error = rmse(fit.predict(test)["estimate"], test)
+        print(f"{f'deep, dendrofit, {epochs} epochs':32}{seconds:7.2f} s   RMSE {error:.3f}")
+        if error <= target:
+            print(f"{their_seconds / seconds:.1f}x H2O to the same test error")
+            return their_seconds >= 10 * seconds
+    return False
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", nargs="?", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--h2o", action="store_true")
+    parser.add_argument("--workers", type=int, default=1, help="for both sides of the grid")
+    arguments = parser.parse_args()
+    if arguments.h2o:
+        require_isolation()
+    trees = pd.read_csv(arguments.data / "hd_spain_nfi_barcelona.csv", usecols=[*INPUTS, "height"])
+    trees = trees.query("height > 1.3").dropna().reset_index(drop=True)
+
+    holds = grid(trees, arguments.workers)
+    if arguments.h2o:
+        holds &= deep(trees)
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"peak memory of this process {megabytes:.0f} MB")
+    sys.exit(0 if holds and megabytes < 1000 else "A target was missed.")
+
+
+if __name__ == "__main__":
+    main()
