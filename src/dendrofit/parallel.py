@@ -34,5 +34,6 @@ class Runner:
     def _wants_workers(self) -> bool:
         if self._workers is not None:
             return self._workers > 1
-        timed = self._seconds[1:]  # the first job also loads the kernels
+        # The first job also loads the kernels, so it tells only when it is long.
+        timed = self._seconds[1:] or [seconds - 2 for seconds in self._seconds]
         return bool(timed) and self._left > 1 and self._left * sum(timed) / len(timed) > _WORTH_WORKERS

@@ -95,6 +95,19 @@ def test_stand_adds_values_per_hectare(run):
     assert (trees["stems"] == trees.groupby("plot")["dbh"].transform("count") * 10_000 / trees["plot_area"]).all()
 
 
+def test_fit_trains_the_network_that_its_options_spell_out(run, tmp_path):
+    options = (
+        "--inputs dbh,dominant_height --hidden 3,2 --activation tanh,logistic --restarts 1 --set mu=0.01,trainer=lm"
+    )
+    spec = dn.Network(["dbh", "dominant_height"], (3, 2), activation=["tanh", "logistic"], trainer="lm", mu=0.01)
+
+    _, printed = run("fit", "trees.csv", "--model", "network", *options.split(), "-o", "net.json", "--history", "h.png")
+
+    assert "2-3-2-1 (tanh, logistic), 20 weights" in printed
+    assert dn.predict("net.json", "trees.csv").table.equals(dn.predict(dn.fit("trees.csv", spec), "trees.csv").table)
+    assert (tmp_path / "h.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_equations_shows_each_formula_beside_its_name(run):
     assert "naslund height ~ B + dbh^2/(a + b*dbh)^2 Näslund 1936" in " ".join(run("equations")[1].split())
 
@@ -119,6 +132,10 @@ def test_equations_shows_each_formula_beside_its_name(run):
         ("fit trees.csv --correlation ar2", "ar1"),
         ("fit trees.csv --search --random a", "--search chooses"),
         ("published naslund a=1 -o model.json", "each of ['a', 'b']"),
+        ("fit trees.csv --hidden 3", "--model network"),
+        ("fit trees.csv --model network --hidden x", "whole number"),
+        ("fit trees.csv --model network --set speed=3", "--set knows no"),
+        ("fit trees.csv --model network --hidden 300,300 --trainer lm", "Levenberg"),
         ("predict damaged.json trees.csv", "damaged"),
         ("example -o no_dbh.csv", "already exists"),
     ],

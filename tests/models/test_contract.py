@@ -25,6 +25,9 @@ EVERY_MODEL = [
     dn.Curve("naslund", random=PLOT, correlation=dn.AR1("year")),
     dn.Curve("naslund", correlation=dn.CompoundSymmetry(by="plot")),
     dn.Curve("meyer", variance=dn.Exponential("elevation")),
+    dn.Network(["dbh"], (3,)),
+    dn.Network(["dbh", "species", "elevation"], (4, 3), activation=["maxout", "relu"], trainer="adam", restarts=2),
+    dn.WithStandHeights(dn.Network(["dbh", "dominant_height", "dominant_dbh"], (2,), trainer="lm", scaling="minmax")),
     dn.CorrectionFactor(dn.Curve("naslund", variance=dn.Power("dbh"))),
     dn.WithStandHeights(dn.Curve("schnute_dominant", random=[dn.Random(["b"])])),
 ]

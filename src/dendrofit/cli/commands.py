@@ -9,7 +9,8 @@ import typer
 import dendrofit as dn
 from dendrofit import progress
 from dendrofit.cli import fitting, options
-from dendrofit.cli.options import listed, reads_trees
+from dendrofit.cli.groups import grouped
+from dendrofit.cli.options import listed
 from dendrofit.cli.status import showing_progress
 from dendrofit.errors import OutputError
 from dendrofit.files import check_outputs, staged
@@ -34,7 +35,7 @@ def dendrofit(
 
 
 @app.command()
-@reads_trees
+@grouped
 def impute(
     file: options.File,
     *,
@@ -45,10 +46,10 @@ def impute(
     breast_height: options.BreastHeight = None,
     report: options.Report = True,
     seed: options.Seed = 0,
-    reading: dict[str, Any],
+    reading: options.Reading,
 ) -> None:
     """Fill in missing heights, each with an interval, and say how wrong they may be."""
-    settings: dict[str, Any] = reading | {
+    settings: dict[str, Any] = vars(reading) | {
         "level": level,
         "covariates": listed(covariates),
         "breast_height": breast_height,
@@ -60,7 +61,7 @@ app.command()(fitting.fit)
 
 
 @app.command()
-@reads_trees
+@grouped
 def predict(
     model: Annotated[Path, typer.Argument(help="A model saved by `fit`.", metavar="MODEL.json")],
     file: options.File,
@@ -68,10 +69,10 @@ def predict(
     output: options.Filled = None,
     level: options.Level = 0.9,
     report: options.Report = True,
-    reading: dict[str, Any],
+    reading: options.Reading,
 ) -> None:
     """Apply a saved model to a file, calibrated on whatever the file has measured."""
-    _fill(lambda: dn.predict(model, file, level=level, **reading), [file, model], output, report)
+    _fill(lambda: dn.predict(model, file, level=level, **vars(reading)), [file, model], output, report)
 
 
 def _fill(job: "Callable[[], Imputation]", inputs: list[Path], output: Path | None, report: bool) -> None:
@@ -101,12 +102,12 @@ app.command()(fitting.published)
 
 
 @app.command()
-@reads_trees
+@grouped
 def stand(
     file: options.File,
     *,
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to write: .csv, .xlsx or .parquet.")],
-    reading: dict[str, Any],
+    reading: options.Reading,
 ) -> None:
     """Add each plot's stand variables, such as basal area and dominant height, to its trees."""
     from dendrofit.inventory import check_format, write
@@ -115,7 +116,7 @@ def stand(
     check_format(output)
     check_outputs([output], [file])
     with showing_progress(), staged(output) as (draft,):
-        trees = dn.read(file, **reading)
+        trees = dn.read(file, **vars(reading))
         added, notes = stand_columns(trees)
         write(trees, added, draft)
     print(*(f"Note: {note}" for note in notes), f"Wrote {output}, adding {', '.join(added)}.", sep="\n")

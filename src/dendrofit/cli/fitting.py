@@ -1,25 +1,27 @@
 """The commands that make a model."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import dendrofit as dn
-from dendrofit.cli import options, structure
-from dendrofit.cli.options import listed, reads_trees
+from dendrofit.cli import options
+from dendrofit.cli.groups import any_given, grouped
+from dendrofit.cli.network import NetworkOptions
+from dendrofit.cli.options import listed
 from dendrofit.cli.status import showing_progress
+from dendrofit.cli.structure import SearchOptions, Structure
 from dendrofit.errors import ModelError, OutputError
 from dendrofit.files import check_outputs, staged
 
 if TYPE_CHECKING:
-    from dendrofit.models.contract import Fit, Model
+    from dendrofit.models.contract import Fit
 
 Saved = Annotated[Path | None, typer.Option("--output", "-o", help="Where to save the model: .json.")]
 
 
-@reads_trees
+@grouped
 def fit(
     file: options.File,
     *,
@@ -28,94 +30,67 @@ def fit(
     covariates: options.Covariates = "",
     breast_height: options.BreastHeight = None,
     seed: options.Seed = 0,
-    random: structure.RandomOption = None,
-    diagonal: structure.Diagonal = False,
-    recurring: structure.Recurring = False,
-    variance: structure.VarianceOption = "",
-    correlation: structure.CorrelationOption = "",
-    vary: structure.Vary = None,
-    start: structure.Start = "",
-    reml: structure.Reml = False,
-    correction_factor: structure.Correction = False,
-    search: structure.Search = False,
-    levels: structure.Levels = "",
-    criterion: structure.CriterionOption = "aic",
-    table: structure.Table = "",
-    reading: dict[str, Any],
+    structure: Structure,
+    searching: SearchOptions,
+    network: NetworkOptions,
+    reading: options.Reading,
 ) -> None:
     """Fit a model, print its summary, and save it for `predict`."""
     from dendrofit.inventory import check_format, write_table
-    from dendrofit.models.defaults import MixedByPlot
-    from dendrofit.workflows.jobs import usual_breast_height
+    from dendrofit.workflows.specification import usual_breast_height, usual_network
 
+    _check_together(model, covariates, structure, searching, network)
     _check_model_path(output)
-    if table:
-        check_format(table)
-    outputs = [Path(path) for path in (output, table) if path]
+    if searching.table:
+        check_format(searching.table)
+    if network.history and Path(network.history).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise OutputError("--history takes a file that ends in .png, .svg or .pdf.")
+    outputs = [Path(path) for path in (output, searching.table, network.history) if path]
     check_outputs(outputs, [file])
-    variances, correlations = structure.variances(variance), structure.correlations(correlation)
-    for holds, message in (
-        (
-            search and (random or diagonal or reml or correction_factor or covariates or start or vary),
-            "--search chooses the structure; it takes only --model, --levels, --variance and --correlation.",
-        ),
-        (
-            not search and (levels or table or variances[1:] or correlations[1:]),
-            "--levels, --table and lists of alternatives need --search.",
-        ),
-        ((diagonal or recurring) and not random, "--diagonal and --recurring need --random."),
-        (
-            covariates and (random or correction_factor),
-            "With a structure of your own, put covariates on a parameter with --vary.",
-        ),
-    ):
-        if holds:
-            raise ModelError(message)
 
-    with showing_progress():
-        trees, found = dn.read(file, **reading), None
-        if search:
-            settings: dict[str, Any] = {"levels": listed(levels) or None, "criterion": criterion}
-            equations = structure.equations(model)
-            found = dn.search(
-                trees,
-                equations,
-                variances=variances,
-                correlations=correlations,
-                breast_height=breast_height,
-                **settings,
-            )
+    with showing_progress(), staged(*outputs) as drafts:
+        trees, before, after = dn.read(file, **vars(reading)), [], []
+        breast_height = usual_breast_height(trees) if breast_height is None else breast_height
+        if searching.search:
+            choices: dict[str, Any] = {"variances": structure.variances(), "correlations": structure.correlations()}
+            choices |= {"levels": listed(searching.levels) or None, "criterion": searching.criterion}
+            found = dn.search(trees, options.model_names(model), breast_height=breast_height, **choices)
             fitted: Fit = found.best
-        elif random or variance or correlation or vary or start or reml or correction_factor:
-            curve = dn.Curve(
-                "naslund" if model == "auto" else model,
-                covariates=structure.covariates(vary or []),
-                start=options.assignments(start),
-                breast_height=usual_breast_height(trees) if breast_height is None else breast_height,
-                reml=reml,
+            before.append(found.summary())
+            if searching.table:
+                write_table(found.table, drafts[-1])
+        elif model == "network":
+            fitted = dn.fit(
+                trees, network.applied_to(usual_network(trees, listed(covariates), breast_height)), seed=seed
             )
-            if random or correction_factor:
-                parts = structure.random_levels(random or [], diagonal, recurring)
-                curve = replace(curve, random=parts, variance=variances[0], correlation=correlations[0])
-                spec: Model = dn.CorrectionFactor(curve) if correction_factor else curve
-            else:
-                given = {"variance": variances[0]} if variance else {}
-                spec = MixedByPlot(
-                    curve, listed(covariates), errors=given | ({"correlation": correlations[0]} if correlation else {})
-                )
-            fitted = dn.fit(trees, spec, seed=seed)
+            after.append(f"Error ratio without each input:\n{dn.sensitivity(fitted, trees).round(3).to_string()}")
+            if network.history:
+                dn.plot_history(fitted).savefig(drafts[-1], dpi=200)
+        elif any_given(structure):
+            fitted = dn.fit(trees, structure.specification(model, listed(covariates), breast_height), seed=seed)
         else:
             fitted = dn.fit(trees, model, covariates=listed(covariates), breast_height=breast_height, seed=seed)
-        with staged(*outputs) as drafts:
-            if output:
-                fitted.save(drafts[0])
-            if table and found:
-                write_table(found.table, drafts[-1])
-    if found:
-        print(found.summary(), end="\n\n")
-    print(fitted.noting(*trees.notes).summary())
-    if outputs:
-        print(f"\nWrote {' and '.join(map(str, outputs))}.")
+        if output:
+            fitted.save(drafts[0])
+    after += [f"Wrote {' and '.join(map(str, outputs))}."] * bool(outputs)
+    print(*before, fitted.noting(*trees.notes).summary(), *after, sep="\n\n")
+
+
+def _check_together(
+    model: str, covariates: str, structure: Structure, searching: SearchOptions, network: NetworkOptions
+) -> None:
+    """An option that would be ignored is refused."""
+    lists_only = Structure(variance=structure.variance, correlation=structure.correlation)
+    if searching.search and (covariates or structure != lists_only):
+        raise ModelError(
+            "--search chooses the structure; it takes only --model, --levels, --variance and --correlation."
+        )
+    if any_given(searching) and not searching.search:
+        raise ModelError("--levels, --criterion and --table need --search.")
+    if any_given(network) and model != "network":
+        raise ModelError("A network's options need --model network.")
+    if model == "network" and (any_given(structure) or searching.search or (covariates and network.inputs)):
+        raise ModelError("A network takes no curve's options, and --covariates only in place of --inputs.")
 
 
 def published(

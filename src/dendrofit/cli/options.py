@@ -1,13 +1,13 @@
 """Options that several commands share."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from dendrofit.cli.groups import option
 from dendrofit.errors import ModelError
 
 File = Annotated[Path, typer.Argument(help="The trees: CSV, a workbook or Parquet.", metavar="FILE")]
@@ -15,58 +15,53 @@ Filled = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="Where to write: .csv, .xlsx or .parquet.", show_default="FILE_filled"),
 ]
-ModelName = Annotated[str, typer.Option("--model", help="auto, a name from `dendrofit equations`, or a formula.")]
+ModelName = Annotated[
+    str, typer.Option("--model", help="auto, network, a name from `dendrofit equations`, or a formula.")
+]
 Covariates = Annotated[str, typer.Option(help="Further columns that help predict, as A,B.", show_default=False)]
 Level = Annotated[float, typer.Option(help="The share of trees that an interval should hold.")]
 BreastHeight = Annotated[float | None, typer.Option(help="In metres.", show_default="1.3; 1.37 with inches")]
 Report = Annotated[bool, typer.Option(help="Write an HTML report beside the output.")]
 Seed = Annotated[int, typer.Option(min=0, help="For every random choice.")]
 
-_READING = {
-    "dbh": "Column of diameters at breast height.",
-    "girth": "Column of girths, in place of diameters.",
-    "height": "Column of heights.",
-    "plot": "Column of plots, or several as A,B.",
-    "tree": "Column of tree numbers.",
-    "species": "Column of species.",
-    "visit": "Column that tells a plot's visits apart, such as the year.",
-    "age": "Column of ages.",
-    "plot_area": "Column of plot areas.",
-    "expansion": "Column of the trees per hectare that each tree stands for.",
-    "dominant_height": "Column of the plots' own dominant heights.",
-    "lat": "Column of latitudes.",
-    "lon": "Column of longitudes.",
-    "dbh_unit": "cm, mm or in.",
-    "height_unit": "m, dm or ft.",
-    "sheet": "The workbook's sheet, by name or number.",
-    "encoding": "A text file's encoding, such as cp1252.",
-    "missing": "Further codes for 'not measured', as A,B.",
-    "pith_offsets": "For .rwl ring widths: a table of each core's missing rings or radius.",
-    "breast_height_age": "For .rwl ring widths: the years that a tree takes to reach breast height.",
-}
+_reading = partial(option, panel="Reading (usual column names need no option)")
 
 
-def reads_trees(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reading options, which it receives together as `reading`."""
-
-    @wraps(command)
-    def with_options(**given: Any) -> None:
-        command(reading={name: given.pop(name) for name in _READING}, **given)
-
-    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
-        for name, text in _READING.items()
-        for kind in [int | None if name == "breast_height_age" else str | None]
-        for option in [typer.Option(help=text, rich_help_panel="Reading (usual column names need no option)")]
-    ]
-    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
-    return with_options
+@dataclass(frozen=True)
+class Reading:
+    dbh: Annotated[str | None, _reading("Column of diameters at breast height.")] = None
+    girth: Annotated[str | None, _reading("Column of girths, in place of diameters.")] = None
+    height: Annotated[str | None, _reading("Column of heights.")] = None
+    plot: Annotated[str | None, _reading("Column of plots, or several as A,B.")] = None
+    tree: Annotated[str | None, _reading("Column of tree numbers.")] = None
+    species: Annotated[str | None, _reading("Column of species.")] = None
+    visit: Annotated[str | None, _reading("Column that tells a plot's visits apart, such as the year.")] = None
+    age: Annotated[str | None, _reading("Column of ages.")] = None
+    plot_area: Annotated[str | None, _reading("Column of plot areas.")] = None
+    expansion: Annotated[str | None, _reading("Column of the trees per hectare that each tree stands for.")] = None
+    dominant_height: Annotated[str | None, _reading("Column of the plots' own dominant heights.")] = None
+    lat: Annotated[str | None, _reading("Column of latitudes.")] = None
+    lon: Annotated[str | None, _reading("Column of longitudes.")] = None
+    dbh_unit: Annotated[str | None, _reading("cm, mm or in.")] = None
+    height_unit: Annotated[str | None, _reading("m, dm or ft.")] = None
+    sheet: Annotated[str | None, _reading("The workbook's sheet, by name or number.")] = None
+    encoding: Annotated[str | None, _reading("A text file's encoding, such as cp1252.")] = None
+    missing: Annotated[str | None, _reading("Further codes for 'not measured', as A,B.")] = None
+    pith_offsets: Annotated[
+        str | None, _reading("For .rwl ring widths: a table of each core's missing rings or radius.")
+    ] = None
+    breast_height_age: Annotated[
+        int | None, _reading("For .rwl ring widths: the years that a tree takes to reach breast height.")
+    ] = None
 
 
 def listed(text: str, separator: str = ",") -> list[str]:
     return [part.strip() for part in text.split(separator) if part.strip()]
+
+
+def model_names(text: str) -> list[str]:
+    """Names are listed with commas; formulas, which may hold commas, with semicolons."""
+    return listed(text, ";" if "~" in text or "=" in text else ",")
 
 
 def assignments(text: str) -> dict[str, float]:

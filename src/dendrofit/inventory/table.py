@@ -81,6 +81,25 @@ def plot_codes(frame: pd.DataFrame) -> Ints:
     return plots_of(frame).codes
 
 
+def ranked(frame: pd.DataFrame, names: Sequence[str]) -> Ints:
+    """Codes in the order of the groups' labels, and so independent of the rows' order. Absent columns are skipped."""
+    if not (present := [name for name in names if name in frame.columns]):
+        return np.zeros(len(frame), dtype=np.int64)
+    groups = grouping(frame, present)
+    return groups.among(sorted(groups.keys))
+
+
+def content_order(frame: pd.DataFrame, names: Sequence[str], codes: Ints) -> Ints:
+    """A shuffle of the rows that depends only on their `codes` and values, so that the file's order changes nothing."""
+    mixed = pd.util.hash_array(codes)
+    for name in names:
+        is_number = column(frame, name).dtype.kind in "iuf"
+        # Single precision hides the rounding of values that were derived or converted.
+        values = np.nan_to_num(numbers(frame, name), nan=-1).astype(np.float32) if is_number else ranked(frame, [name])
+        mixed = pd.util.hash_array(mixed ^ pd.util.hash_array(values))
+    return np.argsort(mixed)
+
+
 def _by_one(values: pd.Series) -> Grouping:
     codes, distinct = values.array.factorize() if values.dtype.kind == "O" else pd.factorize(np.asarray(values.array))
     keys: dict[Key, int] = {}

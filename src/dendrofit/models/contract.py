@@ -13,6 +13,7 @@ from dendrofit.inventory.table import Trees
 
 POPULATION, NONE = "population", "none"
 OUT_OF_RANGE = "is outside the fitted range"
+AVERAGED = "a covariate is missing, rare or unknown, and takes its average"
 MOST_DRAWN = 200_000_000  # values in one simulation: 1.6 GB
 
 
@@ -56,6 +57,13 @@ class Model(Protocol):
         """The response and the inputs that the model would use in a table with these columns."""
 
     def fit(self, trees: Trees, seed: int = 0) -> Fit: ...
+
+
+def least_possible(fit: Fit) -> float:
+    """A tree with a diameter reaches breast height, and no size is negative."""
+    if fit.response == "height" and "dbh" in fit.inputs:
+        return fit.breast_height
+    return 0.0 if fit.response in ("height", "dbh") else -np.inf
 
 
 def check_level(level: float) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from dendrofit.arrays import Floats
+from dendrofit.arrays import Floats, Ints
 from dendrofit.equations.parser import parse
 from dendrofit.equations.program import evaluate
 from dendrofit.errors import DataError, ModelError
@@ -17,7 +17,7 @@ from dendrofit.inventory.table import Trees, as_frame
 from dendrofit.mixed.alternation import Outcome
 from dendrofit.models import estimation, inference
 from dendrofit.models.calibration import Calibration, calibrate
-from dendrofit.models.contract import POPULATION, check_draws, check_level, prediction_table
+from dendrofit.models.contract import AVERAGED, POPULATION, check_draws, check_level, least_possible, prediction_table
 from dendrofit.models.curve import Curve
 from dendrofit.models.estimates import Effects, Estimates, Record
 from dendrofit.models.form import Form, Rows
@@ -233,21 +233,25 @@ class CurveFit:
         The interval is for one new observation. A row of no calibrated group gets the `population`'s mean, or the
         curve of the typical group, whose random effects are zero.
         """
-        check_level(level)
         frame = as_frame(new)
         rows = self.form.read(frame, with_response=False)
-        predictor = self._predictor(population)
-        values, depth = predictor.predict(rows, level)
-        values[[0, 2, 3]] = self._floored(values[[0, 2, 3]])
-        if not self.sigma:  # published without one
-            values[1:] = np.nan
+        values, depth = self.numbers(rows, level, population)
         sources = [POPULATION, *(level.columns[-1] for level in self.form.random)]
-        remarks = {"a covariate is missing, rare or unknown, and takes its average": rows.averaged}
-        if restrained := predictor.calibration.restrained:
+        remarks = {AVERAGED: rows.averaged}
+        if self.calibration and (restrained := self.calibration.restrained):
             remarks["its plot's curve was held to a plausible shape"] = rows.groupings[-1].among(restrained) >= 0
         quantities = self.form.quantities(rows)
         ranges = {name: self.ranges[name] for name in quantities if name in self.ranges}
         return prediction_table(frame.index, values, sources, depth, quantities | rows.numbers, ranges, remarks)
+
+    def numbers(self, rows: Rows, level: float, population: str = "mean") -> tuple[Floats, Ints]:
+        """What `predict` tabulates: estimate, se, lower and upper by rows, and how many levels of each are known."""
+        check_level(level)
+        values, depth = self._predictor(population).predict(rows, level)
+        values[[0, 2, 3]] = np.maximum(values[[0, 2, 3]], least_possible(self))
+        if not self.sigma:  # published without one
+            values[1:] = np.nan
+        return values, depth
 
     def simulate(self, new: Trees, draws: int = 100, seed: int = 0) -> pd.DataFrame:
         """Joint draws of new observations, a column each. Rows of one group share that group's error."""
@@ -260,7 +264,7 @@ class CurveFit:
         result = np.full((draws, len(frame)), np.nan)
         rng = np.random.default_rng(seed)
         result[:, usable] = self._predictor("mean").simulate(rows.take(usable.nonzero()[0]), draws, rng)
-        return pd.DataFrame(self._floored(result).T, frame.index)
+        return pd.DataFrame(np.maximum(result, least_possible(self)).T, frame.index)
 
     def _predictor(self, population: str) -> Predictor:
         if population not in ("mean", "typical"):
@@ -268,12 +272,6 @@ class CurveFit:
         return Predictor(
             self.form, self.estimates, self.calibration or Calibration(self.recurring), population != "mean"
         )
-
-    def _floored(self, values: Floats) -> Floats:
-        """A tree with a diameter reaches breast height, and no size is negative."""
-        if self.form.equation.is_height_by_diameter:
-            return np.maximum(values, self.spec.breast_height)
-        return np.maximum(values, 0.0) if self.response in ("height", "dbh") else values
 
     def save(self, path: Location) -> None:
         """Write the model as JSON, which `dendrofit.load` reads. It holds no trees."""

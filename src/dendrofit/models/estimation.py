@@ -59,7 +59,7 @@ def prepare(form: Form, every: Rows, index: pd.Index, restricted: bool) -> Train
     problem = form.problem(rows, response[rows.positions], range(len(form.random)), restricted)
     for level, groups in zip(form.random, problem.groups.counts[::-1], strict=True):
         if groups < 2:
-            raise DataError(f"Random effects by {level.by!r} need at least two groups, but there is only one.")
+            raise DataError(f"Random effects by {level.by!r} need that column, with at least two groups in it.")
     covariate = form.variance_covariate(rows)
     if isinstance(form.variance, Power) and covariate is not None and not covariate.all():
         raise DataError(
@@ -122,7 +122,7 @@ def _require_identified(point: Point, form: Form) -> None:
     if tangled := confounded(point.columns[:-1], form.coefficients):
         what = f"the parameters {', '.join(tangled[:8])} apart" if tangled[1:] else f"what {tangled[0]} should be"
         raise FitError(
-            f"These data cannot tell {what}. Simplify the equation, and check that every column is spelt right and varies."
+            f"These data cannot tell {what}. Simplify the equation, and check each column's spelling and values."
         )
 
 

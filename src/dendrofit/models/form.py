@@ -10,7 +10,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.equations.equation import Equation
 from dendrofit.errors import DataError
-from dendrofit.inventory.table import Grouping, grouping, numbers, runs
+from dendrofit.inventory.table import Grouping, grouping, numbers, plots_of, runs
 from dendrofit.mixed.problem import Groups, Level, Mean, Problem
 from dendrofit.mixed.residuals import Residuals
 from dendrofit.models.parts import ARMA11, FITTED, CompoundSymmetry, Correlation, Random, Variance
@@ -118,12 +118,14 @@ class Form:
         return self.equation.is_height_by_diameter and not self.time and not {"visit", "tree"} & set(columns)
 
     def read(self, frame: pd.DataFrame, with_response: bool) -> Rows:
-        """Every row. Only a fit needs the columns that name groups: without them, rows belong to none."""
+        """Every row. A table with no plots is one plot; in one that lacks other labels, rows belong to no group."""
         names = [*self.equation.variables, *[self.equation.response] * with_response, *self.error_columns]
         designs = [term.design(frame) for term in self.terms]
         averaged = np.any([rows for _, rows in designs], axis=0) if designs else np.zeros(len(frame), dtype=bool)
 
         def groups(columns: tuple[str, ...]) -> Grouping:
+            if columns == ("plot",) and "plot" not in frame.columns:
+                return plots_of(frame)
             if not with_response and not set(columns) <= set(frame.columns):
                 return Grouping(np.full(len(frame), -1), [])
             by_visit = self._is_by_visit and "plot" in columns and "visit" in frame.columns

@@ -7,10 +7,11 @@ import msgspec
 import dendrofit
 from dendrofit.errors import ModelError
 from dendrofit.files import Location, staged
-from dendrofit.models import schema, stored_curve
+from dendrofit.models import schema, stored_curve, stored_network
 from dendrofit.models.contract import Fit
 from dendrofit.models.correction import CorrectedFit
 from dendrofit.models.curve_fit import CurveFit
+from dendrofit.models.network_fit import NetworkFit
 from dendrofit.models.stand import StandHeightsFit
 from dendrofit.models.wrapping import ByPlot
 
@@ -53,6 +54,8 @@ def _store(fit: Fit) -> schema.Model:
     match fit:
         case CurveFit():
             return stored_curve.store(fit)
+        case NetworkFit():
+            return stored_network.store(fit)
         case StandHeightsFit():
             return schema.StandHeights(inner=_store(fit.inner), simple=_store(fit.simple), heights=_listed(fit.heights))
         case CorrectedFit():
@@ -64,6 +67,8 @@ def _restore(stored: schema.Model) -> Fit:
     match stored:
         case schema.Curve():
             return stored_curve.restore(stored)
+        case schema.Network():
+            return stored_network.restore(stored)
         case schema.StandHeights():
             return StandHeightsFit(_restore(stored.inner), _restore(stored.simple), _by_plot(stored.heights, 4))
         case schema.Corrected():

@@ -107,6 +107,45 @@ class Curve(Part, tag="curve", tag_field="kind"):
     calibration: Calibration | None = None
 
 
+class Member(Part):
+    weights: Vector
+    trainer: str
+    batch_size: Count | None
+    epochs: Count
+    best_epoch: Count
+    samples: Count
+    status: str
+    history: list[tuple[float | None, float | None]]
+
+
+class PlotErrors(Part):
+    power: Annotated[float, Meta(ge=0, le=1)]
+    floor: Positive
+    between: Size
+    within: Annotated[float, Meta(gt=0, le=1e150)]
+    rows: Count
+    plots: Count
+    calibrated: Calibration | None = None
+
+
+class Network(Part, tag="network", tag_field="kind"):
+    response: str
+    breast_height: float
+    inputs: list[Term]
+    hidden: list[int]
+    activation: str | list[str]
+    settings: dict[
+        str, bool | int | float | str | None
+    ]  # those that differ from the defaults; they do not affect predictions
+    centres: Vector
+    scales: list[Positive]
+    members: list[Member]
+    errors: PlotErrors
+    ranges: dict[str, tuple[float, float]]
+    rows: Count
+    notes: list[str]
+
+
 class ByPlot(Part):
     keys: list[list[str]]
     values: Matrix
@@ -124,7 +163,7 @@ class Corrected(Part, tag="correction-factor", tag_field="kind"):
     factors: ByPlot
 
 
-Model = Curve | StandHeights | Corrected
+Model = Curve | Network | StandHeights | Corrected
 
 
 class Header(Struct):

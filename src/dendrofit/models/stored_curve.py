@@ -1,6 +1,7 @@
 """Fitted curves to and from the model file's layout, checking what types alone cannot."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,12 @@ def store(fit: CurveFit) -> schema.Curve:
             parameters=list(equation.parameters),
             breast_height=float(equation.breast_height),
         ),
-        terms=[
-            schema.Term(**vars(term), least_rows=getattr(covariate, "least_rows", None))
-            for term, covariate in zip(form.terms, covariates, strict=True)
-        ],
+        terms=stored_terms(form.terms, covariates),
         fixed=estimates.fixed.tolist(),
         covariance=estimates.covariance.tolist(),
         sigma=estimates.sigma,
         random=[
-            schema.Level(**vars(level), groups=groups, root=root.tolist(), effects=schema.Effects(**_listed(effects)))
+            schema.Level(**vars(level), groups=groups, root=root.tolist(), effects=schema.Effects(**listed(effects)))
             for level, groups, root, effects in levels
         ],
         variance=_stored_variance(form.variance, estimates) if form.variance else None,
@@ -61,8 +59,22 @@ def store(fit: CurveFit) -> schema.Curve:
             notes=list(record.notes),
             dispersion_errors=[None if math.isnan(error) else error for error in fit.dispersion_errors],
         ),
-        calibration=_stored_calibration(fit.calibration) if fit.calibration else None,
+        calibration=stored_calibration(fit.calibration) if fit.calibration else None,
     )
+
+
+def stored_terms(terms: Sequence[Term], covariates: Sequence[str | parts.Factor]) -> list[schema.Term]:
+    pairs = zip(terms, covariates, strict=True)
+    return [schema.Term(**vars(term), least_rows=getattr(covariate, "least_rows", None)) for term, covariate in pairs]
+
+
+def restored_terms(stored: Sequence[schema.Term]) -> tuple[tuple[Term, ...], list[str | parts.Factor]]:
+    """The terms, and their covariates as a specification names them."""
+    require(sum(len(term.average) for term in stored) <= 2 * MOST_COEFFICIENTS, "it has too many coefficients")
+    for term in stored:
+        array(term.average, "average", max(len(term.levels), 1))
+    terms = tuple(Term(x.parameter, x.column, tuple(x.levels), tuple(x.average)) for x in stored)
+    return terms, [x.column if x.least_rows is None else parts.Factor(x.column, x.least_rows) for x in stored]
 
 
 def _stored_variance(part: parts.Variance, estimates: Estimates) -> schema.Variance:
@@ -75,15 +87,15 @@ def _stored_correlation(part: parts.Correlation, form: Form, estimates: Estimate
     return schema.Correlation(kind=_KIND_OF[type(part)], **vars(part), values=values, time_step=form.time_step)
 
 
-def _stored_calibration(calibration: Calibration) -> schema.Calibration:
+def stored_calibration(calibration: Calibration) -> schema.Calibration:
     return schema.Calibration(
-        effects=[schema.Effects(**_listed(effects)) for effects in calibration.effects],
+        effects=[schema.Effects(**listed(effects)) for effects in calibration.effects],
         restrained=sorted(map(list, calibration.restrained)),
-        tails=schema.Tails(**_listed(calibration.tails)) if calibration.tails else None,
+        tails=schema.Tails(**listed(calibration.tails)) if calibration.tails else None,
     )
 
 
-def _listed(arrays: Effects | Tails) -> dict[str, Any]:
+def listed(arrays: object) -> dict[str, Any]:
     return {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in vars(arrays).items()}
 
 
@@ -121,7 +133,7 @@ def restore(stored: schema.Curve) -> CurveFit:
     how = record.method, record.reml, record.iterations, tuple(record.freedom), record.fingerprint, tuple(record.notes)
     errors = tuple(math.nan if error is None else error for error in record.dispersion_errors)
     recurring = [_effects(level.effects, slots, fixed) for level in stored.random]
-    calibration = _calibration(stored.calibration, form) if stored.calibration else None
+    calibration = restored_calibration(stored.calibration, form) if stored.calibration else None
     return CurveFit(spec, form, estimates, Record(loglik, *how, errors), recurring, calibration)
 
 
@@ -129,14 +141,12 @@ def _structure(stored: schema.Curve) -> tuple[Curve, Form]:
     text, variance, correlation = stored.equation, stored.variance, stored.correlation
     require(len(set(text.parameters)) == len(text.parameters), "a parameter is listed twice")
     equation = Equation(text.formula, text.breast_height, text.response, tuple(text.parameters))
+    terms, named_as = restored_terms(stored.terms)
     covariates: dict[str, list[str | parts.Factor]] = {}
-    for term in stored.terms:
-        require(len(term.average) == max(len(term.levels), 1), f"the term in {term.column!r} has no proper average")
-        covariate = term.column if term.least_rows is None else parts.Factor(term.column, term.least_rows)
+    for term, covariate in zip(terms, named_as, strict=True):
         covariates.setdefault(term.parameter, []).append(covariate)
     named = {*covariates, *(name for level in stored.random for name in level.parameters)}
     require(named <= set(equation.parameters), "it uses a parameter that its equation lacks")
-    require(sum(len(term.average) for term in stored.terms) <= 2 * MOST_COEFFICIENTS, "it has too many coefficients")
     require(
         not variance or not variance.fixed or (variance.kind != "constant-power" and len(variance.values) == 1),
         "its fixed variance has no single value",
@@ -152,12 +162,11 @@ def _structure(stored: schema.Curve) -> tuple[Curve, Form]:
         reml=stored.record.reml,
     )
     require([x.by for x in spec.random] == [x.by for x in stored.random], "its levels are out of order")
-    terms = tuple(Term(x.parameter, x.column, tuple(x.levels), tuple(x.average)) for x in stored.terms)
     step = correlation.time_step if correlation else 1.0
     return spec, Form(equation, terms, tuple(spec.random), spec.variance, spec.correlation, step)
 
 
-def _calibration(stored: schema.Calibration, form: Form) -> Calibration:
+def restored_calibration(stored: schema.Calibration, form: Form) -> Calibration:
     require(len(stored.effects) == len(form.random), "its calibration has the wrong number of levels")
     require(bool(form.random or not stored.restrained), "its calibration names groups that it cannot have")
     fixed, tails = len(form.coefficients), None

@@ -11,13 +11,12 @@ from dendrofit.errors import ModelError
 from dendrofit.files import Location
 from dendrofit.inventory import Inventory, read
 from dendrofit.models.contract import POPULATION, Fit, Model, check_level
-from dendrofit.models.curve import Curve
-from dendrofit.models.defaults import MixedByPlot
 from dendrofit.models.model_file import load
-from dendrofit.models.stand import HEIGHT_VARIABLES, STAND_VARIABLES, WithStandHeights
+from dendrofit.models.stand import STAND_VARIABLES
 from dendrofit.workflows.filling import added_columns, bounded_predictions
 from dendrofit.workflows.imputation import Imputation
 from dendrofit.workflows.screening import Screened, screen
+from dendrofit.workflows.specification import specification
 from dendrofit.workflows.validation import held_out_predictions, scores
 
 Source: TypeAlias = Location | pd.DataFrame | Inventory
@@ -78,25 +77,12 @@ def predict(model: Fit | Location, trees: Source, *, level: float = 0.9, **readi
     )
 
 
-def usual_breast_height(inventory: Inventory) -> float:
-    return 1.37 if inventory.dbh_unit == "in" else 1.3
-
-
-def specification(
-    model: str | Model, inventory: Inventory, covariates: Sequence[str], breast_height: float | None
-) -> Model:
-    """What a name or formula means. Stand heights are derived for any model of height that uses them."""
-    if isinstance(model, str):
-        is_auto = model.strip().lower() == "auto"
-        breast_height = usual_breast_height(inventory) if breast_height is None else breast_height
-        curve = Curve("naslund" if is_auto else model, breast_height=breast_height)
-        model = MixedByPlot(curve, (covariates,) if isinstance(covariates, str) else tuple(covariates), is_auto)
-    elif covariates or breast_height is not None:
-        raise ModelError("Covariates and breast height belong in the model's specification, when one is given.")
-    elif not hasattr(model, "needs"):
-        raise ModelError("The model must be a name, a formula or a specification. To apply a fit, use predict.")
-    response, inputs = model.needs([*inventory.trees.columns, *STAND_VARIABLES])
-    return WithStandHeights(model) if response == "height" and set(inputs) & set(HEIGHT_VARIABLES) else model
+def sensitivity(network: Any, trees: Source, **reading: Any) -> pd.Series:
+    """A network's error ratio for each input, on an inventory from which its stand variables are derived."""
+    screened = screen(
+        read_trees(trees, reading), network.response, getattr(network, "inner", network).inputs, network.breast_height
+    )
+    return network.sensitivity(screened.trees)
 
 
 def read_trees(trees: Source, reading: dict[str, Any]) -> Inventory:

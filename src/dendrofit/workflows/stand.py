@@ -4,8 +4,8 @@ import pandas as pd
 
 from dendrofit.inventory import Inventory
 from dendrofit.models.stand import STAND_VARIABLES
-from dendrofit.workflows.jobs import usual_breast_height
 from dendrofit.workflows.screening import screen
+from dendrofit.workflows.specification import usual_breast_height
 
 
 def stand_columns(inventory: Inventory) -> tuple[pd.DataFrame, list[str]]:

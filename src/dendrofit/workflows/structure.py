@@ -12,8 +12,9 @@ from dendrofit.models import search as searching
 from dendrofit.models.curve import Curve
 from dendrofit.models.parts import Correlation, Variance
 from dendrofit.models.stand import STAND_VARIABLES
-from dendrofit.workflows.jobs import Source, read_trees, usual_breast_height
+from dendrofit.workflows.jobs import Source, read_trees
 from dendrofit.workflows.screening import screen
+from dendrofit.workflows.specification import usual_breast_height
 
 _USUAL = ("naslund", "curtis", "power", "richards", "weibull", "korf", "logistic", "michailoff")
 FAMILIES = {

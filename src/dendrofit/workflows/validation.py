@@ -10,7 +10,7 @@ from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import DataError, FitError
 from dendrofit.inventory import plot_codes
-from dendrofit.inventory.table import grouping
+from dendrofit.inventory.table import ranked
 from dendrofit.models.contract import POPULATION, Model
 from dendrofit.workflows.filling import bounded_predictions
 
@@ -38,8 +38,8 @@ def _folds(trees: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[Bool
     visits = plot_codes(trees)
     measured = np.flatnonzero(trees["height"].notna() & trees["dbh"].notna() & (visits >= 0))
     # A plot's visits are hidden together. Sorting by label and size makes the folds independent of row order.
-    plots = _ranked(trees, ["plot"])[measured]
-    visits = _ranked(trees, ["plot", "visit"])[measured]
+    plots = ranked(trees, ["plot"])[measured]
+    visits = ranked(trees, ["plot", "visit"])[measured]
     order = np.lexsort([trees["height"].to_numpy()[measured], trees["dbh"].to_numpy()[measured], visits])
     order = order[np.lexsort([rng.random(len(order)), visits[order]])]
     measured, plots, visits = measured[order], np.unique(plots[order], return_inverse=True)[1], visits[order]
@@ -53,14 +53,6 @@ def _folds(trees: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[Bool
             yield bare, thinned
         if (fold + 1) * min(count / _ENOUGH_PLOTS, len(measured) / _ENOUGH_TREES) >= FOLDS:
             return
-
-
-def _ranked(trees: pd.DataFrame, columns: list[str]) -> Ints:
-    """Group codes in the order of the groups' labels."""
-    if not (present := [name for name in columns if name in trees]):
-        return np.zeros(len(trees), dtype=np.int64)
-    groups = grouping(trees, present)
-    return groups.among(sorted(groups.keys))
 
 
 def scores(held_out: pd.DataFrame, trees: pd.DataFrame, unit: float) -> pd.DataFrame:
