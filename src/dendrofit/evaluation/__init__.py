@@ -1,0 +1,1 @@
+"""Criteria, tests, cross-validation and selection."""

@@ -1,0 +1,1 @@
+"""Splits by plot, and the choice of calibration trees."""

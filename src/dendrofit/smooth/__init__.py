@@ -1,0 +1,1 @@
+"""Gaussian processes with grouped effects, on arrays and integer codes."""
