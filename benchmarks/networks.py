@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import dendrofit as dn
 from dendrofit.parallel import Runner
@@ -64,7 +65,8 @@ def grid(trees, workers):
     def measure(name, function):
         runner = Runner(len(jobs), workers)
         list(runner.map(function, jobs[: 8 * workers]))  # start the workers and load the kernels
-        seconds, errors = timed(lambda: list(runner.map(function, jobs)))
+        with threadpool_limits(1):  # at this size, threads in BLAS only slow scikit-learn down
+            seconds, errors = timed(lambda: list(runner.map(function, jobs)))
         errors = np.reshape(errors, (-1, FOLDS)).mean(axis=1)
         print(f"{name:32}{seconds:7.2f} s   RMSE {errors.mean():.3f}, best architecture {errors.min():.3f}")
         return seconds, errors.mean()

@@ -36,7 +36,8 @@ def start(trainer):
 
 
 def batches(rng, order, size):
-    rng.shuffle(order)
+    for i, j in enumerate((rng.random(ROWS) * np.arange(1, ROWS + 1)).astype(int)):
+        order[[i, j]] = order[[j, i]]
     return np.split(order, range(size, ROWS, size))
 
 

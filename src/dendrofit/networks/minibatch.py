@@ -48,9 +48,17 @@ def minibatch(
     net.weights[:] = weights
     averages = np.zeros((2, len(weights)), np.float32)
     for steps in itertools.count(0, batches):
-        rng.shuffle(order)
+        _shuffle(order, rng.random(len(order)))
         squares = _epoch(net, objective.x, objective.y, order, averages, rule, steps)
         yield Epoch(net.weights, squares / len(order))
+
+
+@entry
+def _shuffle(order: Ints, draws: Floats) -> None:
+    """Fisher and Yates's shuffle, from uniform draws. NumPy's own would take a third of a small network's epoch."""
+    for i in range(len(order)):
+        j = int(draws[i] * (i + 1))
+        order[i], order[j] = order[j], order[i]
 
 
 @entry
