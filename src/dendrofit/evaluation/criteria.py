@@ -1,0 +1,164 @@
+"""How far predictions are from observations. An error is observed minus predicted."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.errors import DataError, ModelError
+
+LABELS = {
+    "n": "Trees scored",
+    "rmse": "RMSE",
+    "rmse_percent": "RMSE, % of the mean",
+    "mae": "Mean absolute error",
+    "max_error": "Largest absolute error",
+    "bias": "Bias (observed − predicted)",
+    "bias_percent": "Bias, % of the mean",
+    "error_variance": "Variance of the errors",
+    "r": "Correlation",
+    "r_squared": "R² (squared correlation)",
+    "adjusted_r_squared": "Adjusted R²",
+    "fit_index": "Fit index about the grand mean",
+    "fit_index_within_plots": "Fit index about plot means",
+    "rmse_aic": "RMSE-based AIC",
+    "rmse_bic": "RMSE-based BIC",
+    "coverage": "Interval coverage",
+    "interval_width": "Mean interval width",
+}
+_MOST_CLASSES = 8
+
+
+def complete(*columns: ArrayLike) -> tuple[Floats, Bools]:
+    """The columns, by position and without the rows where any is missing; and which rows those kept are."""
+    arrays = [np.asarray(column, dtype=np.float64) for column in columns]
+    if any(array.ndim != 1 or len(array) != arrays[0].size for array in arrays):
+        shapes = " and ".join(str(array.shape) for array in arrays)
+        raise DataError(f"Observations and predictions must be single columns of one length, not of shapes {shapes}.")
+    kept = np.isfinite(arrays).all(axis=0)
+    return np.array([array[kept] for array in arrays]), kept
+
+
+def among(values: Any, kept: Bools) -> pd.Series:
+    """A further column, cut to the rows that `complete` kept."""
+    if np.shape(values) != kept.shape:
+        raise DataError(f"There are {len(kept):,} observations, but a column beside them has shape {np.shape(values)}.")
+    return pd.Series(values)[kept]
+
+
+def codes_among(labels: ArrayLike, kept: Bools) -> Ints:
+    """Codes from 0, in the labels' sorted order. Rows without a label form one group."""
+    return pd.factorize(among(labels, kept), sort=True, use_na_sentinel=False)[0]
+
+
+@np.errstate(all="ignore")
+def criteria(
+    observed: ArrayLike,
+    predicted: ArrayLike,
+    *,
+    plots: ArrayLike | None = None,
+    parameters: int | None = None,
+    inputs: int | None = None,
+    lower: ArrayLike | None = None,
+    upper: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+) -> dict[str, float]:
+    """Every criterion in `LABELS`, over the `n` complete pairs; NaN where it is undefined or lacks an argument.
+
+    Adjusted R² counts `parameters`, the intercept among them. The RMSE-based AIC and BIC count input variables,
+    `inputs`, so they do not penalise a model's size. Only the ratios of `weights` matter.
+    """
+    (y, fitted, weight), kept = complete(
+        observed, predicted, np.ones(np.shape(observed)) if weights is None else weights
+    )
+    if (weight < 0).any():
+        raise DataError("Weights cannot be negative.")
+    if not weight.all():
+        kept[kept] = weight > 0
+        y, fitted, weight = y[weight > 0], fitted[weight > 0], weight[weight > 0]
+    n, error = len(y), y - fitted
+    if not n:
+        return dict.fromkeys(LABELS, np.nan) | {"n": 0}
+
+    def mean(values: Floats) -> Any:
+        return (weight * values).sum() / weight.sum()
+
+    def centred(values: Floats) -> Floats:
+        # Shifting first makes a constant's deviations exactly zero, and not rounding noise.
+        return values - values[0] - mean(values - values[0])
+
+    mse, bias, variance = mean(error**2), mean(error), mean(centred(y) ** 2)
+    rmse = np.sqrt(mse)
+    r = np.clip(mean(centred(y) * centred(fitted)) / np.sqrt(variance * mean(centred(fitted) ** 2)), -1, 1)
+    found = {
+        "rmse": rmse,
+        "rmse_percent": 100 * rmse / mean(y),
+        "mae": mean(np.abs(error)),
+        "max_error": np.abs(error).max(),
+        "bias": bias,
+        "bias_percent": 100 * bias / mean(y),
+        "error_variance": mean(centred(error) ** 2) * n / (n - 1),
+        "r": r,
+        "r_squared": r**2,
+        "fit_index": 1 - mse / variance,
+    }
+    if parameters is not None and n > parameters:
+        found["adjusted_r_squared"] = 1 - (1 - r**2) * (n - 1) / (n - parameters)
+    if plots is not None:
+        codes = codes_among(plots, kept)
+        shifted = y - y[np.unique(codes, return_index=True)[1]][codes]
+        within = shifted - (np.bincount(codes, weight * shifted) / np.bincount(codes, weight))[codes]
+        found["fit_index_within_plots"] = 1 - mse / mean(within**2)
+    if inputs is not None:
+        found |= {"rmse_aic": n * np.log(rmse) + 2 * inputs, "rmse_bic": n * np.log(rmse) + inputs * np.log(n)}
+    if lower is not None and upper is not None:
+        low, high = (among(limit, kept).to_numpy(np.float64, na_value=np.nan) for limit in (lower, upper))
+        covered = np.where(np.isnan(high - low), np.nan, (low <= y) & (y <= high))
+        found |= {"coverage": mean(covered), "interval_width": mean(high - low)}
+    defined = {key: float(value) for key, value in found.items() if np.isfinite(value)}
+    return dict.fromkeys(LABELS, np.nan) | defined | {"n": n}
+
+
+def relative_error_classes(
+    observed: ArrayLike, predicted: ArrayLike, edges: Sequence[float] = (-30, -20, -10, 0, 10, 20, 30)
+) -> pd.Series:
+    """The share of trees in each class of 100·error/observed. A class holds its lower edge; zeros are left out."""
+    if not len(edges) or not (np.diff(edges) > 0).all():
+        raise ModelError(f"`edges` are percentages in rising order, not {edges!r}.")
+    (y, fitted), _ = complete(observed, predicted)
+    percent = 100 * (y - fitted)[y != 0] / y[y != 0]
+    counts = np.bincount(np.digitize(percent, edges), minlength=len(edges) + 1)
+    labels = [f"below {edges[0]:g}%", *(f"{a:g} to {b:g}%" for a, b in pairwise(edges)), f"{edges[-1]:g}% or more"]
+    return pd.Series(counts / (len(percent) or np.nan), pd.Index(labels, name="relative_error"), name="share")
+
+
+def by_class(observed: ArrayLike, predicted: ArrayLike, classes: ArrayLike, **options: Any) -> pd.DataFrame:
+    """`criteria`, which takes the `options`, with a row for each class that has trees: a species, say."""
+    (y, fitted), kept = complete(observed, predicted)
+    labels = among(classes, kept)
+    columns = {name: among(values, kept) for name, values in options.items() if np.ndim(values)}
+    codes, names = pd.factorize(labels, sort=True)
+    found = [
+        criteria(y[rows], fitted[rows], **options | {name: values[rows] for name, values in columns.items()})
+        for rows in (codes == code for code in range(len(names)))
+    ]
+    return pd.DataFrame(found, pd.Index(list(names), name=labels.name or "class"), list(LABELS))
+
+
+def diameter_classes(dbh: ArrayLike, width: float | None = None) -> pd.Categorical:
+    """Ordered classes such as "10–20", each holding its lower edge. By default there are at most eight."""
+    values = np.asarray(dbh, dtype=np.float64)
+    known = np.isfinite(values)
+    if width is None:
+        low, high = (values[known].min(), values[known].max()) if known.any() else (0, 0)
+        widths = (step * 10.0**power for power in range(308) for step in (1, 2, 5))
+        width = next(width for width in widths if high // width - low // width < _MOST_CLASSES)
+    if not width > 0:
+        raise ModelError(f"A diameter class needs a width above 0, not {width!r}.")
+    codes = np.full(len(values), -1)
+    steps, codes[known] = np.unique(np.floor(values[known] / width + 1e-9), return_inverse=True)
+    return pd.Categorical.from_codes(codes, [f"{x * width:g}–{(x + 1) * width:g}" for x in steps], ordered=True)

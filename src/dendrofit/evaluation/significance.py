@@ -1,0 +1,127 @@
+"""Whether predictions differ from observations, or one model from another, by more than chance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from dendrofit.arrays import Bools, Floats
+from dendrofit.errors import DataError
+from dendrofit.evaluation.criteria import codes_among, complete
+from dendrofit.models.contract import check_level
+from dendrofit.networks.checks import require_count
+
+_MOST_AT_ONCE = 500_000  # plots drawn, which bounds the bootstrap's memory
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    bias: float
+    t: float
+    df: int
+    p: float
+
+
+@dataclass(frozen=True)
+class IdentityTest:
+    intercept: float
+    slope: float
+    f: float
+    df: tuple[int, int]
+    p: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first model's RMSE minus the second's: negative where the first is better."""
+
+    estimate: float
+    lower: float
+    upper: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.lower > 0 or self.upper < 0
+
+
+@np.errstate(all="ignore")
+def paired_t_test(observed: ArrayLike, predicted: ArrayLike) -> PairedTest:
+    """Two-sided test that the mean error is zero. It takes trees as independent, which those of a plot are not."""
+    (y, fitted), _ = complete(observed, predicted)
+    require_pairs(len(y), 2)
+    error, df = y - fitted, len(y) - 1
+    t = error.mean() / error.std(ddof=1) * np.sqrt(len(y)) if error.any() else 0.0
+    return PairedTest(float(error.mean()), float(t), df, float(2 * special.stdtr(df, -abs(t))))
+
+
+@np.errstate(all="ignore")
+def identity_test(observed: ArrayLike, predicted: ArrayLike) -> IdentityTest:
+    """Joint F test of intercept 0 and slope 1, regressing observed on predicted. It takes trees as independent."""
+    (y, fitted), _ = complete(observed, predicted)
+    require_line(fitted)
+    # Regressing the errors gives the departure from the 1:1 line directly, with no difference of large sums.
+    error, x, df = y - fitted, fitted - fitted.mean(), len(y) - 2
+    tilt = (x @ error) / (x @ x)
+    departure = error.mean() + tilt * x
+    f = (departure @ departure / 2) / (np.sum((error - departure) ** 2) / df) if error.any() else 0.0
+    intercept = error.mean() - tilt * fitted.mean()
+    return IdentityTest(float(intercept), float(1 + tilt), float(f), (2, df), float(special.fdtrc(2, df, f)))
+
+
+def rmse_difference(
+    observed: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    plots: ArrayLike | None,
+    *,
+    level: float = 0.95,
+    resamples: int = 2000,
+    seed: int = 0,
+) -> Difference:
+    """With a percentile interval from resampling plots, on the trees that both models predict.
+
+    With `plots=None`, trees are resampled. One plot gives no interval: its limits are NaN.
+    """
+    check_level(level)
+    (y, *predictions), kept = complete(observed, first, second)
+    require_pairs(len(y), 1)
+    sums = unit_sums(np.array([np.ones(len(y)), *((y - fitted) ** 2 for fitted in predictions)]), plots, kept)
+
+    def difference(totals: Floats) -> Floats:
+        return np.sqrt(totals[1] / totals[0]) - np.sqrt(totals[2] / totals[0])
+
+    limits = np.quantile(difference(resampled_totals(sums, resamples, seed)), [(1 - level) / 2, (1 + level) / 2])
+    lower, upper = limits.tolist() if sums.shape[1] > 1 else (np.nan, np.nan)
+    return Difference(float(difference(sums.sum(axis=1))), lower, upper)
+
+
+def unit_sums(terms: Floats, plots: ArrayLike | None, kept: Bools) -> Floats:
+    """From terms by rows to terms by the units that are resampled, in an order that does not depend on the rows'."""
+    if plots is None:
+        return terms[:, np.lexsort(terms)]
+    codes = codes_among(plots, kept)
+    return np.array([np.bincount(codes, term) for term in terms], dtype=np.float64)
+
+
+def resampled_totals(sums: Floats, resamples: int, seed: int) -> Floats:
+    """Terms by resamples: their totals over units drawn with replacement."""
+    require_count("resamples", resamples, 2)
+    rng, units = np.random.default_rng(seed), sums.shape[1]
+    step, totals = max(1, _MOST_AT_ONCE // units), []
+    for done in range(0, resamples, step):
+        drawn = rng.integers(units, size=(min(step, resamples - done), units))
+        drawn += units * np.arange(len(drawn))[:, None]
+        totals.append(sums @ np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).T.astype(float))
+    return np.hstack(totals)
+
+
+def require_pairs(count: int, least: int) -> None:
+    if count < least:
+        raise DataError(f"The test needs {least} or more trees that are both observed and predicted, not {count}.")
+
+
+def require_line(x: Floats) -> None:
+    require_pairs(len(x), 3)
+    if x.min() == x.max():
+        raise DataError(f"The test fits a line, which needs values that vary, but all are {x[0]:g}.")

@@ -1,0 +1,148 @@
+"""Which trees of a plot have their heights measured. No choice looks at a height."""
+
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass, field
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.inventory.table import Trees, as_frame, column, numbers, ranked, runs
+from dendrofit.networks.checks import require_choice, require_count
+from dendrofit.sampling.order import blind_places
+
+
+class _Candidates(NamedTuple):
+    """The trees that may be chosen, in an order that does not depend on the rows'."""
+
+    frame: pd.DataFrame
+    plots: Ints  # of every row of the frame
+    rows: Ints  # one for each candidate
+
+    @property
+    def dbh(self) -> Floats:
+        return numbers(self.frame, "dbh")[self.rows]
+
+
+@dataclass(frozen=True)
+class Design(ABC):
+    """`count` trees in each plot at each visit.
+
+    For growth series, `unit="tree"` takes all the rows of `count` trees in each plot, each sized by its largest dbh.
+    """
+
+    count: int
+    _: KW_ONLY
+    unit: Literal["row", "tree"] = "row"
+
+    is_random: ClassVar[bool] = False
+    _manner: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        require_count("count", self.count, 0)
+        require_choice("unit", self.unit, ("row", "tree"))
+
+    def choose(self, frame: pd.DataFrame, eligible: Bools, rng: np.random.Generator) -> Bools:
+        """A mask of the chosen rows, all of them `eligible`. A plot with too few gives all that it has."""
+        if not self.count:
+            return np.zeros(len(frame), dtype=bool)
+        plots = ranked(frame, ["plot", "visit"] if self.unit == "row" else ["plot"])
+        eligible = np.asarray(eligible, dtype=bool) & (plots >= 0)
+        if not self.is_random:
+            eligible &= np.isfinite(numbers(frame, "dbh"))
+        if self.unit == "row":
+            trees = blind_places(frame, plots)
+        else:
+            column(frame, "tree")
+            trees = ranked(frame, ["plot", "tree"])
+            eligible &= trees >= 0
+
+        rows = np.flatnonzero(eligible)
+        if self.unit == "tree" and not self.is_random:
+            rows = rows[np.argsort(-numbers(frame, "dbh")[rows])]
+        rows = rows[np.unique(trees[rows], return_index=True)[1]]
+        rows = rows[np.lexsort([self._key(_Candidates(frame, plots, rows), rng), plots[rows]])]
+        edges = runs(plots[rows])
+        return eligible & np.isin(trees, trees[rows[self._places(edges[:-1], np.diff(edges))]])
+
+    def split(self, trees: Trees, seed: int = 0, response: str = "height") -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The sample, and the rest. It is taken from the measured rows or, if there are none yet, from all."""
+        frame = as_frame(trees)
+        measured = np.isfinite(numbers(frame, response)) if response in frame else np.zeros(len(frame), dtype=bool)
+        chosen = self.choose(frame, measured | ~measured.any(), np.random.default_rng(seed))
+        return frame[chosen], frame[~chosen]
+
+    @abstractmethod
+    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
+        """What each plot's candidates are sorted by."""
+
+    def _places(self, starts: Ints, sizes: Ints) -> Ints:
+        """Which of the sorted candidates to take, from where each plot starts and how many it has."""
+        return np.flatnonzero(np.arange(sizes.sum()) - starts.repeat(sizes) < self.count)
+
+    def __str__(self) -> str:
+        return f"{self.count} {self._manner}" + " (whole trees)" * (self.unit == "tree")
+
+
+class RandomTrees(Design):
+    """From one state of the generator, a smaller sample is part of a larger one."""
+
+    is_random = True
+    _manner = "random"
+
+    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
+        return rng.random(len(candidates.rows))
+
+
+class Thickest(Design):
+    _manner = "thickest"
+
+    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
+        return -candidates.dbh
+
+
+class NearestMean(Design):
+    """Nearest the quadratic mean diameter of all the plot's trees, eligible or not.
+
+    That is the column `quadratic_mean_dbh`, which allows for expansion factors, where the table has it.
+    """
+
+    _manner = "nearest the mean"
+
+    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
+        frame, plots, rows = candidates
+        if "quadratic_mean_dbh" in frame:
+            return np.abs(candidates.dbh - numbers(frame, "quadratic_mean_dbh")[rows])
+        dbh = numbers(frame, "dbh")
+        if self.unit == "tree":
+            by_tree = pd.Series(dbh).groupby(ranked(frame, ["plot", "tree"]))
+            dbh = by_tree.transform("max").where(by_tree.cumcount() == 0).to_numpy()
+        mean_squares = pd.Series(dbh**2).groupby(plots).transform("mean").to_numpy()
+        return np.abs(candidates.dbh - np.sqrt(mean_squares[rows]))
+
+
+class Spread(Design):
+    """The middle tree of each of `count` diameter classes that hold equally many trees."""
+
+    _manner = "spread over the diameters"
+
+    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
+        return candidates.dbh
+
+    def _places(self, starts: Ints, sizes: Ints) -> Ints:
+        count = min(self.count, int(sizes.max(initial=1)))
+        return (starts[:, None] + (2 * np.arange(count) + 1) * sizes[:, None] // (2 * count)).ravel()
+
+
+@dataclass(frozen=True)
+class NoTrees(Design):
+    """Nothing is measured, so a model predicts for the population."""
+
+    count: int = field(default=0, init=False, repr=False)
+
+    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
+        return np.zeros(len(candidates.rows))
+
+    def __str__(self) -> str:
+        return "no trees"
