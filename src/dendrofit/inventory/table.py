@@ -38,11 +38,14 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
 
 
 def numbers(frame: pd.DataFrame, name: str) -> Floats:
-    values = column(frame, name)
+    return as_numbers(column(frame, name))
+
+
+def as_numbers(values: pd.Series) -> Floats:
     if values.dtype != np.float64:
         converted = pd.to_numeric(values, errors="coerce") if values.dtype.kind not in "iufb" else values
         if converted is not values and len(text := values[converted.isna() & values.notna()]):
-            raise DataError(f"Column {name!r} must hold numbers, but has {text.iloc[0]!r}. Correct or empty the cell.")
+            raise DataError(f"Column {values.name!r} must hold numbers, but has {text.iloc[0]!r}. Correct or empty it.")
         return converted.to_numpy(np.float64, na_value=np.nan)
     return np.asarray(values.array)
 
@@ -93,10 +96,10 @@ def content_order(frame: pd.DataFrame, names: Sequence[str], codes: Ints) -> Int
     """A shuffle of the rows that depends only on their `codes` and values, so that the file's order changes nothing."""
     mixed = pd.util.hash_array(codes)
     for name in names:
-        is_number = column(frame, name).dtype.kind in "iuf"
+        values = column(frame, name)
         # Single precision hides the rounding of values that were derived or converted.
-        values = np.nan_to_num(numbers(frame, name), nan=-1).astype(np.float32) if is_number else ranked(frame, [name])
-        mixed = pd.util.hash_array(mixed ^ pd.util.hash_array(values))
+        plain = as_numbers(values).astype(np.float32) if values.dtype.kind in "iuf" else ranked(frame, [name])
+        mixed = pd.util.hash_array(mixed ^ np.where(plain == plain, plain + 0, -1).astype(np.float64).view(np.uint64))
     return np.argsort(mixed)
 
 

@@ -1,10 +1,12 @@
 """What every fitted model offers, and the table in which all of them predict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import ModelError
@@ -87,7 +89,7 @@ def prediction_table(
 ) -> pd.DataFrame:
     """`values` are estimate, se, lower and upper, by rows. `remarks` are further notes, with the rows they concern."""
     missing = {f"no {name}": ~np.isfinite(column) for name, column in inputs.items()}
-    lacking = np.any([*missing.values(), np.zeros(len(index), dtype=bool)], axis=0)
+    lacking = any_of(missing.values(), len(index))
     undefined = ~np.isfinite(values[0]) | lacking
     values[:, undefined] = np.nan
     outside = {
@@ -98,13 +100,17 @@ def prediction_table(
     notes |= {text: rows & ~undefined for text, rows in remarks.items()}
     columns = dict(zip(("estimate", "se", "lower", "upper"), values, strict=True))
     columns["source"] = labelled([*sources, NONE], np.where(undefined, len(sources), source_codes))
-    columns["extrapolated"] = np.any([*outside.values(), np.zeros(len(index), dtype=bool)], axis=0)
+    columns["extrapolated"] = any_of(outside.values(), len(index))
     columns["note"] = joined_notes(notes, len(index))
     return pd.DataFrame(columns, index, copy=False)
 
 
+def any_of(masks: Iterable[Bools], rows: int) -> Bools:
+    return reduce(np.logical_or, masks, np.zeros(rows, dtype=bool))
+
+
 def labelled(labels: Sequence[str], codes: Ints) -> pd.api.extensions.ExtensionArray:
-    return pd.array(labels, dtype="str").take(codes)
+    return pd.StringDtype(na_value=np.nan).__from_arrow__(pa.array(labels, pa.large_string()).take(codes))
 
 
 def joined_notes(notes: Mapping[str, Bools], rows: int) -> pd.api.extensions.ExtensionArray:

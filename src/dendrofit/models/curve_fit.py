@@ -256,15 +256,17 @@ class CurveFit:
     def simulate(self, new: Trees, draws: int = 100, seed: int = 0) -> pd.DataFrame:
         """Joint draws of new observations, a column each. Rows of one group share that group's error."""
         frame = as_frame(new)
-        check_draws(draws, len(frame))
+        return pd.DataFrame(self.draws(self.form.read(frame, with_response=False), draws, seed).T, frame.index)
+
+    def draws(self, rows: Rows, count: int, seed: int) -> Floats:
+        """What `simulate` tabulates: draws by rows."""
+        check_draws(count, len(rows))
         if not self.sigma:
             raise ModelError("This curve was given no sigma, so its errors cannot be drawn.")
-        rows = self.form.read(frame, with_response=False)
-        usable = rows.finite()
-        result = np.full((draws, len(frame)), np.nan)
+        usable, result = rows.finite(), np.full((count, len(rows)), np.nan)
         rng = np.random.default_rng(seed)
-        result[:, usable] = self._predictor("mean").simulate(rows.take(usable.nonzero()[0]), draws, rng)
-        return pd.DataFrame(np.maximum(result, least_possible(self)).T, frame.index)
+        result[:, usable] = self._predictor("mean").simulate(rows.take(usable.nonzero()[0]), count, rng)
+        return np.maximum(result, least_possible(self))
 
     def _predictor(self, population: str) -> Predictor:
         if population not in ("mean", "typical"):

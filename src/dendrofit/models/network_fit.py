@@ -106,7 +106,7 @@ class NetworkFit:
     def simulate(self, new: Trees, draws: int = 100, seed: int = 0) -> pd.DataFrame:
         """Joint draws of new observations, a column each. Rows of one plot share its error."""
         frame = as_frame(new)
-        drawn = self.errors.curve.simulate(self.errors.table(frame, self._mean(frame)[0]), draws, seed)
+        drawn = self.errors.simulate(frame, self._mean(frame)[0], draws, seed)
         return drawn.clip(lower=least_possible(self))
 
     def sensitivity(self, trees: Trees) -> pd.Series:

@@ -6,20 +6,25 @@ That is a linear mixed model with known parameters, so a curve does all the cali
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Floats, Ints
 from dendrofit.inventory.table import plots_of
-from dendrofit.models.contract import labelled
+from dendrofit.models.calibration import calibrate
 from dendrofit.models.curve import Curve
 from dendrofit.models.curve_fit import CurveFit
+from dendrofit.models.form import Rows
 from dendrofit.models.parts import Power, Random
 from dendrofit.models.published import published
 
-_CURVE = Curve("observed ~ mean + u*scale", random=[Random("u")], variance=Power("scale", fixed=1.0))
+
+@cache
+def _unit_curve() -> CurveFit:
+    curve = Curve("observed ~ mean + u*scale", random=[Random("u")], variance=Power("scale", fixed=1.0))
+    return published(curve, {"u": 0.0}, sigma=1.0, random_covariance={"plot": 1.0})
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,21 +61,23 @@ class PlotErrors:
     def curve(self) -> CurveFit:
         if self.calibrated:
             return self.calibrated
-        fit = published(_CURVE, {"u": 0.0}, sigma=self.within**0.5, random_covariance={"plot": self.between})
-        return replace(fit, estimates=replace(fit.estimates, rows=self.rows, groups=(self.plots,)))
-
-    def table(self, frame: pd.DataFrame, mean: Floats, observed: Floats | float = np.nan) -> pd.DataFrame:
-        """What `curve` reads."""
-        plots = plots_of(frame)
-        labels = labelled([*(repr(key) for key in plots.keys), ""], plots.codes)
-        scale = np.maximum(mean, self.floor) ** self.power
-        return pd.DataFrame(
-            {"plot": labels, "mean": mean, "scale": scale, "observed": observed}, frame.index, copy=False
+        roots, sigma = np.full((1, 1, 1), self.between**0.5), self.within**0.5
+        estimates = replace(
+            _unit_curve().estimates, sigma=sigma, random_roots=roots, rows=self.rows, groups=(self.plots,)
         )
-
-    def predict(self, frame: pd.DataFrame, mean: Floats, level: float) -> tuple[Floats, Ints]:
-        rows = self.curve.form.read(self.table(frame, mean), with_response=False)
-        return self.curve.numbers(rows, level, "typical")
+        return replace(_unit_curve(), estimates=estimates)
 
     def calibrate(self, frame: pd.DataFrame, mean: Floats, observed: Floats) -> "PlotErrors":
-        return replace(self, calibrated=self.curve.calibrate(self.table(frame, mean, observed)))
+        curve, rows = self.curve, self._rows(frame, mean).with_numbers(observed=observed)
+        known = calibrate(curve.form, curve.estimates, curve.recurring, rows, iterate=False, restrain=False)
+        return replace(self, calibrated=replace(curve, calibration=known))
+
+    def predict(self, frame: pd.DataFrame, mean: Floats, level: float) -> tuple[Floats, Ints]:
+        return self.curve.numbers(self._rows(frame, mean), level, "typical")
+
+    def simulate(self, frame: pd.DataFrame, mean: Floats, draws: int, seed: int) -> pd.DataFrame:
+        return pd.DataFrame(self.curve.draws(self._rows(frame, mean), draws, seed).T, frame.index)
+
+    def _rows(self, frame: pd.DataFrame, mean: Floats) -> Rows:
+        numbers = {"mean": mean, "scale": np.maximum(mean, self.floor) ** self.power}
+        return Rows(np.arange(len(mean)), numbers, [], np.zeros(len(mean), dtype=bool), [plots_of(frame)], None)

@@ -94,12 +94,15 @@ class Predictor:
         levels, tails = self.calibration.effects, self.calibration.tails
         found = [groups.among(effects.keys) for groups, effects in zip(rows.groupings, levels, strict=True)]
         series = rows.series.among(tails.keys) if rows.series and tails else None
+
+        def padded(array: Floats) -> Floats:
+            return np.concatenate([array, np.zeros((1, *array.shape[1:]))])
+
         # An unknown group has position -1, which finds the population's entry at the end.
         tables = [
-            (np.pad(known.values, ((0, 1), (0, 0))), np.concatenate([known.roots, root.T[None]]),
-             np.pad(known.slopes, ((0, 1), (0, 0), (0, 0))))
+            (padded(known.values), np.concatenate([known.roots, root.T[None]]), padded(known.slopes))
             for known, root in zip(levels, self.estimates.random_roots, strict=True)
-        ]  # fmt: skip
+        ]
         size = max(1024, _CELLS // (len(self.estimates.fixed) + draws))
         for part in (slice(start, start + size) for start in range(0, len(rows), size)):
             known = [[array[at[part]] for array in table] for table, at in zip(tables, found, strict=True)]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dendrofit.arrays import Bools, Floats
 from dendrofit.errors import DataError, ModelError
-from dendrofit.inventory.table import column, grouping, numbers
+from dendrofit.inventory.table import as_numbers, column, grouping, numbers
 from dendrofit.mixed.problem import Mean
 from dendrofit.models.parts import Factor
 
@@ -45,8 +45,8 @@ def learn_terms(covariates: Mapping[str, Sequence[str | Factor]], frame: pd.Data
     for parameter, covariate in ((name, each) for name, listed in covariates.items() for each in listed):
         if isinstance(covariate, str):
             # Species are often coded as numbers, and are never a quantity.
-            if covariate != "species" and column(frame, covariate).dtype.kind in "iuf":
-                values = numbers(frame, covariate)
+            if covariate != "species" and (given := column(frame, covariate)).dtype.kind in "iuf":
+                values = as_numbers(given)
                 if not (present := rows & np.isfinite(values)).any():
                     raise DataError(f"The covariate {covariate!r} is empty in every row that can be fitted.")
                 terms.append(Term(parameter, covariate, (), (float(values[present].mean()),)))

@@ -9,6 +9,7 @@ import pandas as pd
 from dendrofit.arrays import Bools
 from dendrofit.errors import DataError
 from dendrofit.inventory import Inventory, plot_codes
+from dendrofit.models.contract import any_of
 from dendrofit.models.stand import (
     DOMINANT_SHARE,
     HEIGHT_VARIABLES,
@@ -29,7 +30,7 @@ class Screened:
 
     @property
     def set_aside(self) -> Bools:
-        return np.any([*self.reasons.values(), np.zeros(len(self.trees), dtype=bool)], axis=0)
+        return any_of(self.reasons.values(), len(self.trees))
 
     @property
     def notes(self) -> list[str]:
