@@ -39,7 +39,7 @@ def complete(*columns: ArrayLike) -> tuple[Floats, Bools]:
     if any(array.ndim != 1 or len(array) != arrays[0].size for array in arrays):
         shapes = " and ".join(str(array.shape) for array in arrays)
         raise DataError(f"Observations and predictions must be single columns of one length, not of shapes {shapes}.")
-    kept = np.isfinite(arrays).all(axis=0)
+    kept = np.logical_and.reduce(np.isfinite(arrays))
     return np.array([array[kept] for array in arrays]), kept
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.inventory.stand import diameter_variables
 from dendrofit.inventory.table import Trees, as_frame, column, numbers, ranked, runs
 from dendrofit.networks.checks import require_choice, require_count
 from dendrofit.sampling.order import blind_places
@@ -17,7 +18,6 @@ class _Candidates(NamedTuple):
     """The trees that may be chosen, in an order that does not depend on the rows'."""
 
     frame: pd.DataFrame
-    plots: Ints  # of every row of the frame
     rows: Ints  # one for each candidate
 
     @property
@@ -54,7 +54,7 @@ class Design(ABC):
         if self.unit == "row":
             trees = blind_places(frame, plots)
         else:
-            column(frame, "tree")
+            column(frame, "tree")  # `ranked` would pass over its absence
             trees = ranked(frame, ["plot", "tree"])
             eligible &= trees >= 0
 
@@ -62,7 +62,7 @@ class Design(ABC):
         if self.unit == "tree" and not self.is_random:
             rows = rows[np.argsort(-numbers(frame, "dbh")[rows])]
         rows = rows[np.unique(trees[rows], return_index=True)[1]]
-        rows = rows[np.lexsort([self._key(_Candidates(frame, plots, rows), rng), plots[rows]])]
+        rows = rows[np.lexsort([self._key(_Candidates(frame, rows), rng), plots[rows]])]
         edges = runs(plots[rows])
         return eligible & np.isin(trees, trees[rows[self._places(edges[:-1], np.diff(edges))]])
 
@@ -103,23 +103,19 @@ class Thickest(Design):
 
 
 class NearestMean(Design):
-    """Nearest the quadratic mean diameter of all the plot's trees, eligible or not.
-
-    That is the column `quadratic_mean_dbh`, which allows for expansion factors, where the table has it.
-    """
+    """Nearest the quadratic mean diameter of all the plot's trees, eligible or not, weighted by their expansion."""
 
     _manner = "nearest the mean"
 
     def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
-        frame, plots, rows = candidates
-        if "quadratic_mean_dbh" in frame:
-            return np.abs(candidates.dbh - numbers(frame, "quadratic_mean_dbh")[rows])
-        dbh = numbers(frame, "dbh")
+        stand = candidates.frame
         if self.unit == "tree":
-            by_tree = pd.Series(dbh).groupby(ranked(frame, ["plot", "tree"]))
-            dbh = by_tree.transform("max").where(by_tree.cumcount() == 0).to_numpy()
-        mean_squares = pd.Series(dbh**2).groupby(plots).transform("mean").to_numpy()
-        return np.abs(candidates.dbh - np.sqrt(mean_squares[rows]))
+            by_tree = pd.Series(numbers(stand, "dbh")).groupby(ranked(stand, ["plot", "tree"]))
+            once_each = by_tree.transform("max").where(by_tree.cumcount() == 0).to_numpy()
+            stand = stand.filter(["plot"]).assign(dbh=once_each)
+        if "quadratic_mean_dbh" not in stand:
+            stand = diameter_variables(stand)[0]
+        return np.abs(candidates.dbh - numbers(stand, "quadratic_mean_dbh")[candidates.rows])
 
 
 class Spread(Design):
