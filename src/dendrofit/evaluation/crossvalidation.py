@@ -1,0 +1,121 @@
+"""Models fitted without some plots, shown a few trees of those, and asked for the others."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dendrofit import progress
+from dendrofit.arrays import Floats
+from dendrofit.errors import DendrofitError, FitError, ModelError
+from dendrofit.evaluation.plan import Plan, Showing
+from dendrofit.inventory.table import numbers
+from dendrofit.models.contract import Fit, Model
+from dendrofit.parallel import Runner
+
+Predict = Callable[[Fit, pd.DataFrame, float], pd.DataFrame]
+PREDICTED = ["estimate", "lower", "upper"]
+
+
+class Fitted(NamedTuple):
+    """What is kept of one fold's fit."""
+
+    parameters: int | None
+    inputs: tuple[str, ...]
+    iterations: float
+    notes: tuple[str, ...]
+
+    @staticmethod
+    def of(fit: Fit) -> "Fitted":
+        while hasattr(fit, "inner"):
+            fit = fit.inner
+        count = getattr(fit, "weight_count", None) or len(getattr(fit, "parameters", ())) or None
+        iterations = float(fit.training["epochs"].mean()) if hasattr(fit, "weight_count") else np.nan  # type: ignore[attr-defined]
+        return Fitted(count, fit.inputs, iterations, fit.notes)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One model's predictions of the plan's scored trees. They have gaps only if it has `failures`."""
+
+    values: Floats  # designs by PREDICTED by scored trees
+    fits: list[Fitted]
+    failures: dict[int, str]  # by fold
+
+    @property
+    def size(self) -> dict[str, Any]:
+        """The parameters and inputs of the middle fold's fit, as those of a selected model vary."""
+        middle = sorted(self.fits, key=lambda fit: fit.parameters or 0)[len(self.fits) // 2]
+        return {"parameters": middle.parameters, "inputs": len(middle.inputs)}
+
+    @property
+    def failure(self) -> str:
+        if not self.failures:
+            return ""
+        folds = len(self.failures) + len(self.fits)
+        return f"Failed in {len(self.failures)} of {folds} folds: {next(iter(self.failures.values()))}"
+
+
+def needs_of(models: Sequence[Model], columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+    """The one response of several models, and all their inputs."""
+    responses, inputs = zip(*(model.needs(columns) for model in models), strict=True)
+    if len(set(responses)) > 1:
+        raise ModelError(f"Models can be compared on one response, but these have {', '.join(sorted(set(responses)))}.")
+    return responses[0], tuple(dict.fromkeys(name for names in inputs for name in names))
+
+
+def _plain(fit: Fit, trees: pd.DataFrame, level: float) -> pd.DataFrame:
+    return fit.predict(trees, level)
+
+
+def cross_validate(
+    models: Mapping[str, Model], plan: Plan, level: float = 0.9, workers: int | None = None, predict: Predict = _plain
+) -> dict[str, HeldOut]:
+    scored = np.flatnonzero(plan.scored)
+    results = {name: HeldOut(np.full((len(plan.designs), 3, len(scored)), np.nan), [], {}) for name in models}
+    folds = [fold for fold, held in enumerate(plan.folds) if held[scored].any()]
+    outcomes = Runner(len(folds), workers).map(_fold, [(models, plan, fold, level, predict) for fold in folds])
+    for fold, outcome in zip(progress.track("Validating", folds), outcomes, strict=True):
+        for result, found in zip(results.values(), outcome, strict=True):
+            if isinstance(found, str):
+                result.failures[fold] = found
+            else:
+                result.values[..., plan.folds[fold][scored]] = found[0]
+                result.fits.append(found[1])
+    return results
+
+
+def _fold(
+    models: Mapping[str, Model], plan: Plan, fold: int, level: float, predict: Predict
+) -> list[tuple[Floats, Fitted] | str]:
+    """For each model, its predictions or the reason why it has none."""
+    rows, training, showings = plan.rows(fold), plan.hiding(fold), list(plan.showings(fold))
+    plots, scored = plan.frame.iloc[rows], (plan.folds[fold] & plan.scored)[rows]
+    outcomes: list[tuple[Floats, Fitted] | str] = []
+    for model in models.values():
+        try:
+            with progress.listening(lambda _: None):  # a fit's own steps would drown the count of folds
+                fit = model.fit(training, plan.seed)
+            values = np.full((len(plan.designs), 3, len(rows)), np.nan)
+            for showing in showings:
+                values[showing.design][:, showing.scored] = _predictions(fit, plots, showing, level, predict)
+            outcomes.append((values[..., scored], Fitted.of(fit)))
+        except (DendrofitError, ArithmeticError, RuntimeError, ValueError) as error:
+            outcomes.append(str(error) or type(error).__name__)
+    return outcomes
+
+
+def visible(plots: pd.DataFrame, response: str, showing: Showing) -> pd.DataFrame:
+    """Whole plots, for the stand variables' sake, with no response but those shown."""
+    return plots.assign(**{response: np.where(showing.shown, numbers(plots, response), np.nan)})
+
+
+def _predictions(fit: Fit, plots: pd.DataFrame, showing: Showing, level: float, predict: Predict) -> Floats:
+    trees = visible(plots, fit.response, showing)
+    predicted = predict(fit.calibrate(trees) if showing.shown.any() else fit, trees, level)
+    values = np.array([numbers(predicted, name)[showing.scored] for name in PREDICTED])
+    if (missing := ~np.isfinite(values[0])).any():
+        raise FitError(f"Some trees got no prediction ({predicted['note'][showing.scored][missing].iloc[0]}).")
+    return values
