@@ -8,7 +8,7 @@ import typer
 
 import dendrofit as dn
 from dendrofit import progress
-from dendrofit.cli import fitting, options
+from dendrofit.cli import comparing, fitting, options
 from dendrofit.cli.groups import grouped
 from dendrofit.cli.options import listed
 from dendrofit.cli.status import showing_progress
@@ -99,6 +99,8 @@ def _fill(job: "Callable[[], Imputation]", inputs: list[Path], output: Path | No
 
 
 app.command()(fitting.published)
+app.command()(comparing.compare)
+app.command()(comparing.design)
 
 
 @app.command()

@@ -52,7 +52,7 @@ def curve_figure(
     size: tuple[float, float],
 ) -> Figure:
     """A `curve` (x, estimate, lower, upper) over trees. Set-aside trees beyond the scales are drawn at the edge."""
-    figure, axes = _scaled(size, x, y)
+    figure, axes = scaled(size, x, y)
     axes.fill_between(curve["x"], curve["lower"], curve["upper"], color=COLOURS["band"], linewidth=0, zorder=0)
     axes.plot(curve["x"], curve["estimate"], color=COLOURS["curve"], linewidth=1.6, zorder=3)
     _marks(axes, filled["x"], filled["y"], "o", 4, mfc="white", mec=COLOURS["filled"], mew=0.9, zorder=4)
@@ -62,24 +62,28 @@ def curve_figure(
     return figure
 
 
-def residual_figure(points: pd.DataFrame, trend: pd.DataFrame, x: Scale, residual: Scale) -> Figure:
+def residual_figure(
+    points: pd.DataFrame, trend: pd.DataFrame, x: Scale, residual: Scale, size: tuple[float, float] = MEDIUM
+) -> Figure:
     """Column y less column estimate, against x, with a `trend` such as their running mean."""
-    figure, axes = _scaled(MEDIUM, x, residual)
+    figure, axes = scaled(size, x, residual)
     _dots(axes, points["x"], points["y"] - points["estimate"])
-    _reference(axes, (x.low, x.high), (0, 0))
+    reference(axes, (x.low, x.high), (0, 0))
     axes.plot(trend["x"], trend["y"], color=COLOURS["aside"], linewidth=1.8)
     return figure
 
 
-def agreement_figure(points: pd.DataFrame, predicted: Scale, observed: Scale) -> Figure:
+def agreement_figure(
+    points: pd.DataFrame, predicted: Scale, observed: Scale, size: tuple[float, float] = MEDIUM
+) -> Figure:
     """Column y against column estimate, with the 1:1 line."""
-    figure, axes = _scaled(MEDIUM, predicted, observed)
+    figure, axes = scaled(size, predicted, observed)
     _dots(axes, points["estimate"], points["y"])
-    _reference(axes, (observed.low, observed.high), (observed.low, observed.high))
+    reference(axes, (observed.low, observed.high), (observed.low, observed.high))
     return figure
 
 
-def _scaled(size: tuple[float, float], x: Scale, y: Scale) -> tuple[Figure, Axes]:
+def scaled(size: tuple[float, float], x: Scale, y: Scale) -> tuple[Figure, Axes]:
     figure, axes = blank(size, x.label, y.label)
     axes.set(xlim=(x.low, x.high), ylim=(y.low, y.high))
     return figure, axes
@@ -95,5 +99,5 @@ def _marks(axes: Axes, x: pd.Series, y: pd.Series, marker: str, size: float, **s
         axes.plot(x, y, linestyle="none", marker=marker, markersize=size, **style)
 
 
-def _reference(axes: Axes, x: tuple[float, float], y: tuple[float, float]) -> None:
+def reference(axes: Axes, x: tuple[float, float], y: tuple[float, float]) -> None:
     axes.plot(x, y, color=COLOURS["muted"], linewidth=1, linestyle=(0, (4, 3)))

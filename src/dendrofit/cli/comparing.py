@@ -1,0 +1,158 @@
+"""The commands that compare models, and ways of choosing which trees to measure."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import dendrofit as dn
+from dendrofit import progress
+from dendrofit.cli import options
+from dendrofit.cli.fitting import _check_model_path
+from dendrofit.cli.groups import grouped, option
+from dendrofit.cli.options import listed
+from dendrofit.cli.status import showing_progress
+from dendrofit.errors import ModelError, OutputError
+from dendrofit.files import check_outputs, staged
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from dendrofit.sampling import Design
+
+Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the report and tables.", metavar="DIR")]
+_validation = partial(option, panel="Validation")
+
+
+@dataclass(frozen=True)
+class Validation:
+    folds: Annotated[int | None, _validation("Groups of plots to hold out in turn: 10, or 5 for design.")] = None
+    hold_out: Annotated[float | None, _validation("Hold out this share once, in place of folds.")] = None
+    draws: Annotated[int, _validation("How often trees are chosen in each plot: 5.")] = 5
+    workers: Annotated[int | None, _validation("Processes to use. The results are the same.")] = None
+
+    def settings(self, by_row: bool = False) -> dict[str, Any]:
+        if self.folds is not None and self.hold_out is not None:
+            raise ModelError("Give --folds or --hold-out, not both.")
+        if self.workers is not None and self.workers < 1:
+            raise ModelError("--workers is at least 1.")
+        settings: dict[str, Any] = {"draws": self.draws, "workers": self.workers}
+        if self.hold_out is not None:
+            settings["cv"] = (dn.HoldOutRows if by_row else dn.HoldOutPlots)(self.hold_out)
+        elif self.folds is not None or by_row:
+            settings["cv"] = (dn.ByRow if by_row else dn.ByPlot)(10 if self.folds is None else self.folds)
+        return settings
+
+
+@grouped
+def compare(
+    file: options.File,
+    *,
+    output: Folder,
+    model: Annotated[
+        str,
+        option(
+            "Models, as A,B (formulas as A;B): simple, generalized, correction factor, mixed, network, or what "
+            "`fit` takes. Default: one of each family."
+        ),
+    ] = "",
+    calibration: Annotated[
+        str, option("Heights to show, as none,random:3,thickest:3,nearest-mean:2,spread:4. Default: up to 5.")
+    ] = "",
+    save: Annotated[Path | None, option("Where to save the winner, fitted to all the trees: .json.")] = None,
+    covariates: options.Covariates = "",
+    by_row: Annotated[bool, _validation("Hold out rows, not plots. It flatters every model.", "--by-row")] = False,
+    own_stand_heights: Annotated[
+        bool, _validation("Let models see the file's dominant and mean heights.", "--own-stand-heights")
+    ] = False,
+    level: options.Level = 0.9,
+    breast_height: options.BreastHeight = None,
+    seed: options.Seed = 0,
+    validation: Validation,
+    reading: options.Reading,
+) -> None:
+    """Compare models on held-out plots, each shown the same heights, and say which to use."""
+    from dendrofit.reporting import comparison_report
+    from dendrofit.workflows.comparison import TABLES
+
+    _check_model_path(save)
+    settings = vars(reading) | validation.settings(by_row)
+    settings |= {"calibration": [_design(text) for text in listed(calibration)] or None, "level": level, "seed": seed}
+    settings |= {"covariates": listed(covariates), "breast_height": breast_height}
+    with showing_progress(), _writing(output, TABLES, file, *filter(None, [save])) as drafts:
+        result = dn.compare(options.model_names(model) or None, file, own_stand_heights=own_stand_heights, **settings)
+        _write_tables(result.tables(), drafts[1:])
+        progress.report("Drawing the report")
+        drafts[0].write_text(comparison_report(result), encoding="utf-8")
+        if save:
+            result.model.save(drafts[-1])
+    print(result.summary())
+    print(f"Wrote {output / 'report.html'} and {len(TABLES)} tables{f', and the winner to {save}' * bool(save)}.")
+
+
+@grouped
+def design(
+    file: options.File,
+    *,
+    output: Folder,
+    target: Annotated[float | None, option("The error (RMSE) to reach, in the file's unit of height.")] = None,
+    most: Annotated[int, typer.Option(help="The most heights a plot to try.")] = 10,
+    model: options.ModelName = "auto",
+    covariates: options.Covariates = "",
+    breast_height: options.BreastHeight = None,
+    seed: options.Seed = 0,
+    validation: Validation,
+    reading: options.Reading,
+) -> None:
+    """Find how many heights to measure in a plot, and of which trees."""
+    from dendrofit.reporting import design_report
+    from dendrofit.workflows.designing import TABLES
+
+    settings: dict[str, Any] = vars(reading) | validation.settings() | {"covariates": listed(covariates), "seed": seed}
+    with showing_progress(), _writing(output, TABLES, file) as drafts:
+        result = dn.design(file, model, target=target, most=most, breast_height=breast_height, **settings)
+        _write_tables(result.tables(), drafts[1:])
+        drafts[0].write_text(design_report(result), encoding="utf-8")
+    print(result.summary())
+    print(f"Wrote {output / 'report.html'} and {len(TABLES)} tables.")
+
+
+def _design(text: str) -> "Design":
+    from dendrofit.workflows.designing import WAYS
+
+    way, _, count = text.replace("-", " ", 1).partition(":")
+    if text != "none" and not (way in WAYS and count.isdecimal() and len(count) < 6):
+        ways = ", ".join(WAYS).replace("t m", "t-m")
+        raise ModelError(f"--calibration takes none, or a way and a number as in random:3, not {text!r}. Ways: {ways}.")
+    return dn.NoTrees() if text == "none" else WAYS[way](int(count))
+
+
+@contextmanager
+def _writing(folder: Path, tables: Sequence[str], source: Path, *others: Path) -> Iterator[tuple[Path, ...]]:
+    """Drafts of the report, the tables and the `others`. A failure leaves nothing, not even a new folder."""
+    outputs = [folder / "report.html", *(folder / f"{name}.csv" for name in tables), *others]
+    try:
+        is_new = not folder.exists()
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another with -o.") from error
+    try:
+        check_outputs(outputs, [source])
+        with staged(*outputs) as drafts:
+            yield drafts
+    finally:
+        if is_new:
+            with suppress(OSError):  # it is empty only after a failure
+                folder.rmdir()
+
+
+def _write_tables(tables: "Mapping[str, pd.DataFrame]", drafts: Sequence[Path]) -> None:
+    from dendrofit.inventory import write_table
+
+    progress.report("Writing")
+    for table, draft in zip(tables.values(), drafts, strict=False):
+        write_table(table, draft)
