@@ -1,6 +1,6 @@
 """The result of filling in an inventory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ class Imputation:
     `model` knows no plot, and so is safe to save and use on other files; `calibrated` is localised to these plots.
     `validation` has a row for each source of a filled height, in the file's unit, and is empty if none was made.
     `held_out` has the predictions behind it, in metres, with each tree's position as `row`.
+    `baseline` is the plain mixed curve's validation on the same hidden heights, where the model is `auto`.
     """
 
     screened: Screened
@@ -31,6 +32,7 @@ class Imputation:
     added: pd.DataFrame
     validation: pd.DataFrame
     held_out: pd.DataFrame
+    baseline: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def inventory(self) -> Inventory:
