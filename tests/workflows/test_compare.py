@@ -136,6 +136,17 @@ def test_without_plots_rows_are_held_out():
     assert "Single trees were held out" in comparison_report(result)
 
 
+def test_a_few_plots_prove_nothing():
+    result = dn.compare(PAIR, TREES[:40], **QUICK)
+
+    assert not result.differences["is_worse"].any()
+    assert "Too few plots" in result.caveats[0]
+
+
+def test_one_plot_is_split_by_row():
+    assert dn.compare(["simple"], TREES.assign(plot=1)).contest.plan.by_row
+
+
 def test_any_response():
     result = dn.compare([dn.Curve("growth_korf"), dn.Curve("growth_schumacher")], growth(), **QUICK)
 

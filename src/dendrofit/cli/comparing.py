@@ -33,7 +33,7 @@ class Validation:
     folds: Annotated[int | None, _validation("Groups of plots to hold out in turn: 10, or 5 for design.")] = None
     hold_out: Annotated[float | None, _validation("Hold out this share once, in place of folds.")] = None
     draws: Annotated[int, _validation("How often trees are chosen in each plot: 5.")] = 5
-    workers: Annotated[int | None, _validation("Processes to use. The results are the same.")] = None
+    workers: Annotated[int | None, _validation("Processes that share the folds. The results are the same.")] = None
 
     def settings(self, by_row: bool = False) -> dict[str, Any]:
         if self.folds is not None and self.hold_out is not None:

@@ -17,6 +17,7 @@ from dendrofit.parallel import Runner
 
 Predict = Callable[[Fit, pd.DataFrame, float], pd.DataFrame]
 PREDICTED = ["estimate", "lower", "upper"]
+_MOST_ROWS_FOR_WORKERS = 50_000  # each worker holds the table and a fit, so larger ones get workers only if asked
 
 
 class Fitted(NamedTuple):
@@ -76,6 +77,8 @@ def cross_validate(
     scored = np.flatnonzero(plan.scored)
     results = {name: HeldOut(np.full((len(plan.designs), 3, len(scored)), np.nan), [], {}) for name in models}
     folds = [fold for fold, held in enumerate(plan.folds) if held[scored].any()]
+    if workers is None and len(plan.frame) > _MOST_ROWS_FOR_WORKERS:
+        workers = 1
     outcomes = Runner(len(folds), workers).map(_fold, [(models, plan, fold, level, predict) for fold in folds])
     for fold, outcome in zip(progress.track("Validating", folds), outcomes, strict=True):
         for result, found in zip(results.values(), outcome, strict=True):

@@ -94,7 +94,8 @@ class Comparison:
     def predictions(self) -> pd.DataFrame:
         """Each scored tree, with a column of estimates for each model under each design."""
         pairs = ((name, design) for name in self.ranking for design in self.designs)
-        return self.contest.trees.assign(**{f"{name}: {x}": self.contest.predicted(name, x)[0] for name, x in pairs})
+        estimates = {f"{name}: {design}": self.contest.predicted(name, design)[0].round(4) for name, design in pairs}
+        return self.contest.trees.assign(**estimates)
 
     @cached_property
     def criteria(self) -> pd.DataFrame:
@@ -128,7 +129,7 @@ class Comparison:
                 "difference": found.estimate,
                 "lower": found.lower,
                 "upper": found.upper,
-                "is_worse": found.lower > 0,
+                "is_worse": found.lower > 0 and not contest.is_rough,
             }
 
         return self._table(row)
@@ -185,6 +186,8 @@ class Comparison:
         """Where the winner is clearly beaten, and which models cannot be told from it."""
         if self.winner is None:
             return []
+        if self.contest.is_rough:
+            return ["Too few plots were scored to tell the models apart with any confidence."]
         contest, rows = self.contest, self.differences.xs(self.winner, level="model")
         beaten = [
             f"“{row.best}” is better by {contest.amount(row.difference)} {measured(design)}."

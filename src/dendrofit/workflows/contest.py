@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -114,6 +114,11 @@ class Contest:
         plots = np.unique(ranked(self.trees, ["plot"]), return_inverse=True)[1]
         return plots if plots.any() else ranked(self.trees, ["tree" if "tree" in self.trees else "row"])
 
+    @property
+    def is_rough(self) -> bool:
+        """A bootstrap of so few plots gives intervals that are too narrow to decide anything."""
+        return len(np.unique(self.units)) < _FEW_PLOTS
+
     def predicted(self, model: str, design: Design) -> Floats:
         """Estimates, lower and upper limits."""
         if model not in self.results or design not in self.plan.designs:
@@ -125,7 +130,8 @@ class Contest:
         return float(np.sqrt(np.mean((self.observed - self.predicted(model, design)[0]) ** 2)))
 
     def difference(self, first: Floats, second: Floats) -> Difference:
-        return rmse_difference(self.observed, first, second, self.units, seed=self.plan.seed)
+        found = rmse_difference(self.observed, first, second, self.units, seed=self.plan.seed)
+        return Difference(*(round(value, 12) + 0.0 for value in astuple(found)))  # so that equal models differ by 0
 
     def held_out(self, model: str, design: Design) -> pd.DataFrame:
         return self.trees.assign(**dict(zip(PREDICTED, self.predicted(model, design), strict=True)))

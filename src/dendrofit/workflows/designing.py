@@ -133,7 +133,9 @@ class DesignAdvice:
     @property
     def caveats(self) -> list[str]:
         found = []
-        if self.target and self.choice:
+        if self.contest.is_rough:
+            found.append("Too few plots were scored to be sure of this.")
+        elif self.target and self.choice:
             sure = self.fewest["to_be_sure"].dropna()
             if sure.empty:
                 found.append("No design is sure to reach the target: each one’s 95% interval goes above it.")
