@@ -39,6 +39,7 @@ from .models.published import published as published
 from .models.sklearn_adapter import as_sklearn as as_sklearn
 from .models.stand import WithStandHeights as WithStandHeights
 from .models.stand import stand_variables as stand_variables
+from .models.stand_model import StandModel as StandModel
 from .reporting.history import plot_history as plot_history
 from .sampling import ByPlot as ByPlot
 from .sampling import ByRow as ByRow

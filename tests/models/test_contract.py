@@ -28,6 +28,8 @@ EVERY_MODEL = [
     dn.Network(["dbh"], (3,)),
     dn.Network(["dbh", "species", "elevation"], (4, 3), activation=["maxout", "relu"], trainer="adam", restarts=2),
     dn.WithStandHeights(dn.Network(["dbh", "dominant_height", "dominant_dbh"], (2,), trainer="lm", scaling="minmax")),
+    dn.StandModel(),
+    dn.StandModel(["elevation", dn.Factor("year")]),
     dn.CorrectionFactor(dn.Curve("naslund", variance=dn.Power("dbh"))),
     dn.WithStandHeights(dn.Curve("schnute_dominant", random=[dn.Random(["b"])])),
 ]

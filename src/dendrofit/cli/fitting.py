@@ -37,7 +37,8 @@ def fit(
 ) -> None:
     """Fit a model, print its summary, and save it for `predict`."""
     from dendrofit.inventory import check_format, write_table
-    from dendrofit.workflows.specification import usual_breast_height, usual_network
+    from dendrofit.models.defaults import usual_network
+    from dendrofit.workflows.specification import usual_breast_height
 
     _check_together(model, covariates, structure, searching, network)
     _check_model_path(output)

@@ -16,7 +16,7 @@ Filled = Annotated[
     typer.Option("--output", "-o", help="Where to write: .csv, .xlsx or .parquet.", show_default="FILE_filled"),
 ]
 ModelName = Annotated[
-    str, typer.Option("--model", help="auto, network, a name from `dendrofit equations`, or a formula.")
+    str, typer.Option("--model", help="auto, stand, network, a name from `dendrofit equations`, or a formula.")
 ]
 Covariates = Annotated[str, typer.Option(help="Further columns that help predict, as A,B.", show_default=False)]
 Level = Annotated[float, typer.Option(help="The share of trees that an interval should hold.")]

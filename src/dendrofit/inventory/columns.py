@@ -23,7 +23,7 @@ STAND_VALUES = {
 
 RING_OPTIONS = ("pith_offsets", "breast_height_age")
 
-DIAMETER_VARIABLES = ("stems", "basal_area", "basal_area_larger", "quadratic_mean_dbh", "dominant_dbh")
+DIAMETER_VARIABLES = ("stems", "basal_area", "basal_area_larger", "quadratic_mean_dbh", "dominant_dbh", "lower_dbh")
 
 DBH_UNITS = ("cm", "mm", "in", "m")
 HEIGHT_UNITS = ("m", "dm", "ft", "cm")

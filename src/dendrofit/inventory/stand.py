@@ -42,6 +42,7 @@ def diameter_variables(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         "stems": tally.total(tally.weights),
         "basal_area": tally.total(basal_areas),
         "quadratic_mean_dbh": tally.quadratic_mean(tally.counts()),
+        "lower_dbh": tally.first_decile(),
         "dominant_dbh": tally.quadratic_mean(tally.dominant()),
     }
     columns = {name: np.append(values, np.nan)[tally.row_plots] for name, values in by_plot.items()}
@@ -88,6 +89,12 @@ class _Tally(NamedTuple):
     def quadratic_mean(self, weights: Floats) -> Floats:
         with np.errstate(invalid="ignore"):  # An empty plot has no mean.
             return np.sqrt(self.total(weights * self.dbh**2) / self.total(weights))
+
+    def first_decile(self) -> Floats:
+        """Of each plot's tallied diameters, unweighted."""
+        counts = self.total(np.ones(len(self.dbh)))
+        place = counts.cumsum() - 1 - 0.1 * (counts - 1)
+        return np.where(counts > 0, np.interp(place, np.arange(len(self.dbh) + 1), np.append(self.dbh, 0)), np.nan)
 
     def by_row(self, values: Floats, otherwise: float) -> Floats:
         result = np.full(len(self.row_plots), otherwise)

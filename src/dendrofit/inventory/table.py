@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -64,14 +65,15 @@ class Grouping(NamedTuple):
 
 def grouping(frame: pd.DataFrame, names: Sequence[str]) -> Grouping:
     """Groups by several columns, numbered in order of appearance. Plot 7, 7.0 and "7" are one plot."""
-    result = _by_one(column(frame, names[0]))
-    for name in names[1:]:
-        inner = _by_one(column(frame, name))
-        labelled, count = (result.codes >= 0) & (inner.codes >= 0), len(inner.keys)
-        codes = np.full(len(frame), -1)
-        codes[labelled], pairs = pd.factorize((result.codes * count + inner.codes)[labelled])
-        result = Grouping(codes, [result.keys[pair // count] + inner.keys[pair % count] for pair in pairs.tolist()])
-    return result
+    return reduce(crossed, (_by_one(column(frame, name)) for name in names))
+
+
+def crossed(outer: Grouping, inner: Grouping) -> Grouping:
+    """Each combination that occurs."""
+    labelled, count = (outer.codes >= 0) & (inner.codes >= 0), len(inner.keys)
+    codes = np.full(len(labelled), -1)
+    codes[labelled], pairs = pd.factorize((outer.codes * count + inner.codes)[labelled])
+    return Grouping(codes, [outer.keys[pair // count] + inner.keys[pair % count] for pair in pairs.tolist()])
 
 
 def plots_of(frame: pd.DataFrame) -> Grouping:

@@ -12,6 +12,7 @@ from dendrofit.errors import DataError, FitError
 from dendrofit.inventory.table import Trees, as_frame, grouping, numbers
 from dendrofit.models.curve import Curve
 from dendrofit.models.curve_fit import CurveFit
+from dendrofit.models.network import Network
 from dendrofit.models.parts import AR1, FITTED, Power, Random
 from dendrofit.models.plausible import behaves_like_trees
 
@@ -114,3 +115,16 @@ def _levels(frame: pd.DataFrame, measured: Bools, is_height_by_diameter: bool) -
         if levels[-1][1] < count < measured.sum():
             levels.append(("/".join(columns[:depth]), count))
     return levels[1:][-2:]
+
+
+def usual_network(trees: Trees, covariates: Sequence[str], breast_height: float, restarts: int = 5) -> Network:
+    """Diameter, with the stand's structure and the species where the measured trees can teach their effects."""
+    trees = as_frame(trees)
+    measured = trees[trees["height"].notna()] if "height" in trees else trees
+    inputs = ["dbh"]
+    if "plot" in trees and measured["plot"].nunique() >= 10:
+        inputs += ["quadratic_mean_dbh", "dominant_dbh", "basal_area"]
+    if "species" in trees and (measured["species"].value_counts() >= 10).sum() > 1:
+        inputs.append("species")
+    hidden = (6,) if len(measured) < 2000 else (16, 8)
+    return Network(list(dict.fromkeys([*inputs, *covariates])), hidden, restarts=restarts, breast_height=breast_height)

@@ -8,12 +8,15 @@ import dendrofit
 from dendrofit.errors import ModelError
 from dendrofit.files import Location, staged
 from dendrofit.models import schema, stored_curve, stored_network
+from dendrofit.models.averaged import AveragedFit
 from dendrofit.models.contract import Fit
 from dendrofit.models.correction import CorrectedFit
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.network_fit import NetworkFit
 from dendrofit.models.stand import StandHeightsFit
-from dendrofit.models.wrapping import ByPlot
+from dendrofit.models.stand_model import StandModelFit
+from dendrofit.models.stand_model import stored as stored_stand_model
+from dendrofit.models.stored_curve import array, by_plot, listed, require
 
 LARGEST = 200 * 2**20  # bytes
 
@@ -39,7 +42,7 @@ def load(path: Location) -> Fit:
     try:
         content = text.decode("utf-8-sig")
         header = msgspec.json.decode(content, type=schema.Header)
-        stored_curve.require(header.format == schema.FORMAT and header.version > 0, "its format is not ours")
+        require(header.format == schema.FORMAT and header.version > 0, "its format is not ours")
         if header.version <= schema.VERSION:
             return _restore(msgspec.json.decode(content, type=schema.File).model)
     except (msgspec.MsgspecError, ModelError, UnicodeError, RecursionError) as error:
@@ -56,10 +59,19 @@ def _store(fit: Fit) -> schema.Model:
             return stored_curve.store(fit)
         case NetworkFit():
             return stored_network.store(fit)
+        case StandModelFit():
+            return stored_stand_model.store(fit)
+        case AveragedFit(inner=StandModelFit() as inner):
+            others = [_store(other) for other in fit.others]
+            return schema.Averaged(inner=stored_stand_model.store(inner), others=others, weights=fit.weights.tolist())
         case StandHeightsFit():
-            return schema.StandHeights(inner=_store(fit.inner), simple=_store(fit.simple), heights=_listed(fit.heights))
+            return schema.StandHeights(
+                inner=_store(fit.inner), simple=_store(fit.simple), heights=schema.ByPlot(**listed(fit.heights))
+            )
         case CorrectedFit():
-            return schema.Corrected(inner=_store(fit.inner), within=fit.within, factors=_listed(fit.factors))
+            return schema.Corrected(
+                inner=_store(fit.inner), within=fit.within, factors=schema.ByPlot(**listed(fit.factors))
+            )
     raise ModelError(f"A {type(fit).__name__} cannot be saved.")
 
 
@@ -69,15 +81,12 @@ def _restore(stored: schema.Model) -> Fit:
             return stored_curve.restore(stored)
         case schema.Network():
             return stored_network.restore(stored)
+        case schema.StandModel():
+            return stored_stand_model.restore(stored)
+        case schema.Averaged():
+            weights = array(stored.weights, "weights", len(stored.others), 2)
+            return AveragedFit(_restore(stored.inner), tuple(map(_restore, stored.others)), weights)
         case schema.StandHeights():
-            return StandHeightsFit(_restore(stored.inner), _restore(stored.simple), _by_plot(stored.heights, 4))
+            return StandHeightsFit(_restore(stored.inner), _restore(stored.simple), by_plot(stored.heights, 4))
         case schema.Corrected():
-            return CorrectedFit(_restore(stored.inner), stored.within, _by_plot(stored.factors, 2))
-
-
-def _listed(numbers: ByPlot) -> schema.ByPlot:
-    return schema.ByPlot(keys=[list(key) for key in numbers.keys], values=numbers.values.tolist())
-
-
-def _by_plot(stored: schema.ByPlot, count: int) -> ByPlot:
-    return ByPlot(list(map(tuple, stored.keys)), stored_curve.array(stored.values, "values", len(stored.keys), count))
+            return CorrectedFit(_restore(stored.inner), stored.within, by_plot(stored.factors, 2))

@@ -5,13 +5,13 @@ from dataclasses import KW_ONLY, dataclass, fields
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import DataError, FitError, ModelError
 from dendrofit.inventory.table import Trees, as_frame, content_order, numbers, plot_codes, ranked
 from dendrofit.models.encoding import Encoding, Scaling
+from dendrofit.models.mean_fit import MeanModel
 from dendrofit.models.parts import Factor
 from dendrofit.models.plot_errors import PlotErrors
 from dendrofit.networks import Architecture, Settings, Trained, train
@@ -27,7 +27,7 @@ _ENOUGH_UNITS, _ENOUGH_ROWS = 10, 100  # held out, to estimate the errors from t
 
 
 @dataclass(frozen=True)
-class Network(Settings):
+class Network(Settings, MeanModel):
     """A network with `hidden` layers and a linear output. The keywords of `Settings` choose and tune its trainer.
 
     `activation` is tanh, logistic, relu or maxout, or one of them for each layer. `early_stopping` holds out a share
@@ -65,22 +65,9 @@ class Network(Settings):
                 raise ModelError(message)
         self.architecture(len(inputs))
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(map(str, self.inputs))
-
-    def needs(self, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
-        return self.response, self.columns
-
     def architecture(self, inputs: int) -> Architecture:
         activations = (self.activation,) * len(self.hidden) if isinstance(self.activation, str) else self.activation
         return Architecture(inputs, tuple(self.hidden), tuple(activations))
-
-    def essential(self, frame: pd.DataFrame) -> dict[str, Floats]:
-        """The input without which there is no prediction: the diameter, or else the only one."""
-        name = "dbh" if "dbh" in self.inputs else self.inputs[0] if len(self.inputs) == 1 else None
-        is_number = isinstance(name, str) and (name == "dbh" or name not in frame or frame[name].dtype.kind in "iuf")
-        return {str(name): numbers(frame, str(name))} if is_number else {}
 
     def fit(self, trees: Trees, seed: int = 0) -> "NetworkFit":
         """Train on every row that has the response and its essential input. The same seed gives the same network."""

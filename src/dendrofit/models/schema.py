@@ -151,6 +151,50 @@ class ByPlot(Part):
     values: Matrix
 
 
+class Kernel(Part):
+    knots: Matrix
+    length: Annotated[float, Meta(ge=1e-6, le=1e6)]
+    mixing: Matrix
+
+
+class StandCalibration(Part):
+    keys: list[list[list[str]]]
+    firsts: list[list[Count]]
+    effects: Vector
+    root: list[tuple[Count, Count, float]]
+    absorbed: Matrix
+    structure: ByPlot
+
+
+class StandModel(Part, tag="stand-model", tag_field="kind"):
+    covariates: list[str]
+    factors: list[str]
+    recognised: bool
+    breast_height: float
+    numeric: list[str]
+    categorical: list[str]
+    backbone: tuple[Positive, Positive]
+    scales: dict[str, tuple[bool, float, Positive, float, float]]
+    kernels: dict[str, Kernel]
+    levels: dict[str, list[str]]
+    gaps: list[str]
+    origin: tuple[float, float, Positive]
+    weights: Matrix
+    local: list[Size]
+    noise: list[Annotated[float, Meta(ge=-100, le=100)]]
+    ranges: dict[str, tuple[float, float]]
+    rows: Count
+    plots: Count
+    notes: list[str]
+    calibration: StandCalibration | None = None
+
+
+class Averaged(Part, tag="averaged", tag_field="kind"):
+    inner: StandModel
+    others: list["Model"]
+    weights: list[list[Annotated[float, Meta(ge=0, le=1)]]]
+
+
 class StandHeights(Part, tag="stand-heights", tag_field="kind"):
     inner: "Model"
     simple: "Model"
@@ -163,7 +207,7 @@ class Corrected(Part, tag="correction-factor", tag_field="kind"):
     factors: ByPlot
 
 
-Model = Curve | Network | StandHeights | Corrected
+Model = Curve | Network | StandModel | Averaged | StandHeights | Corrected
 
 
 class Header(Struct):

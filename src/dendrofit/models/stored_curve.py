@@ -17,6 +17,7 @@ from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.estimates import Effects, Estimates, Record, Tails
 from dendrofit.models.form import Form
 from dendrofit.models.terms import MOST_COEFFICIENTS, Term
+from dendrofit.models.wrapping import ByPlot
 
 _KINDS: dict[Any, Any] = parts.VARIANCES | parts.CORRELATIONS
 _KIND_OF = {part: kind for kind, part in _KINDS.items()}
@@ -191,6 +192,10 @@ def _effects(stored: schema.Effects, slots: int, fixed: int) -> Effects:
         array(stored.roots, "roots", count, slots, slots),
         array(stored.slopes, "slopes", count, slots, fixed),
     )
+
+
+def by_plot(stored: schema.ByPlot, count: int) -> ByPlot:
+    return ByPlot(list(map(tuple, stored.keys)), array(stored.values, "values", len(stored.keys), count))
 
 
 def array(values: list[Any], name: str, *shape: int) -> Floats:

@@ -1,6 +1,7 @@
 """impute, fit and predict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -13,6 +14,7 @@ from dendrofit.inventory import Inventory, read
 from dendrofit.models.contract import POPULATION, Fit, Model, check_level
 from dendrofit.models.model_file import load
 from dendrofit.models.stand import STAND_VARIABLES
+from dendrofit.workflows.auto import Auto
 from dendrofit.workflows.filling import added_columns, bounded_predictions
 from dendrofit.workflows.imputation import Imputation
 from dendrofit.workflows.screening import Screened, screen
@@ -46,9 +48,19 @@ def impute(
         raise ModelError(
             f"impute fills in heights, but this model predicts {screened.response!r}. Use fit and predict."
         )
-    fitted = _fit(spec, screened, seed)
-    held_out = held_out_predictions(spec, screened.trees, level, seed) if validate else None
-    return _fill(fitted, screened, level, held_out, is_own_fit=True)
+    baseline = pd.DataFrame()
+    if isinstance(spec, Auto):  # it validates in order to choose, so its figures cost nothing more
+        fitted, held_out, baseline = spec.validated(screened.trees, level, seed)
+    else:
+        fitted = _fit(spec, screened, seed)
+        held_out = held_out_predictions(spec, screened.trees, level, seed) if validate else pd.DataFrame()
+    result = _fill(fitted, screened, level, is_own_fit=True)
+    if not validate:
+        return result
+    validation, baseline = (scores(x, screened.trees, inventory.metres_per_height_unit) for x in (held_out, baseline))
+    if result.counts[POPULATION] and POPULATION not in validation.index:
+        fitted = fitted.noting("Too few plots have heights to tell how wrong a plot without any may be.")
+    return replace(result, model=fitted, validation=validation, held_out=held_out, baseline=baseline)
 
 
 def fit(
@@ -73,7 +85,7 @@ def predict(model: Fit | Location, trees: Source, *, level: float = 0.9, **readi
     fitted = load(model) if isinstance(model, str | PathLike) else model
     inventory = read_trees(trees, reading)
     return _fill(
-        fitted, screen(inventory, fitted.response, fitted.inputs, fitted.breast_height), level, None, is_own_fit=False
+        fitted, screen(inventory, fitted.response, fitted.inputs, fitted.breast_height), level, is_own_fit=False
     )
 
 
@@ -101,14 +113,8 @@ def _fit(spec: Model, screened: Screened, seed: int) -> Fit:
     return spec.fit(screened.trees, seed)
 
 
-def _fill(fitted: Fit, screened: Screened, level: float, held_out: pd.DataFrame | None, is_own_fit: bool) -> Imputation:
+def _fill(fitted: Fit, screened: Screened, level: float, is_own_fit: bool) -> Imputation:
     progress.report("Predicting")
-    trees = screened.trees
-    calibrated = fitted.calibrate(trees)
-    added = added_columns(screened, bounded_predictions(calibrated, trees, level), is_own_fit)
-    if held_out is None:
-        return Imputation(screened, fitted, calibrated, level, added, pd.DataFrame(), pd.DataFrame())
-    validation = scores(held_out, trees, screened.inventory.metres_per_height_unit)
-    if (added["height_source"] == POPULATION).any() and POPULATION not in validation.index:
-        fitted = fitted.noting("Too few plots have heights to tell how wrong a plot without any may be.")
-    return Imputation(screened, fitted, calibrated, level, added, validation, held_out)
+    calibrated = fitted.calibrate(screened.trees)
+    added = added_columns(screened, bounded_predictions(calibrated, screened.trees, level), is_own_fit)
+    return Imputation(screened, fitted, calibrated, level, added, pd.DataFrame(), pd.DataFrame())

@@ -6,26 +6,14 @@ from dendrofit.errors import ModelError
 from dendrofit.inventory import Inventory
 from dendrofit.models.contract import Model
 from dendrofit.models.curve import Curve
-from dendrofit.models.defaults import MixedByPlot
-from dendrofit.models.network import Network
+from dendrofit.models.defaults import MixedByPlot, usual_network
 from dendrofit.models.stand import HEIGHT_VARIABLES, STAND_VARIABLES, WithStandHeights
+from dendrofit.models.stand_model import StandModel
+from dendrofit.workflows.auto import Auto
 
 
 def usual_breast_height(inventory: Inventory) -> float:
     return 1.37 if inventory.dbh_unit == "in" else 1.3
-
-
-def usual_network(inventory: Inventory, covariates: Sequence[str], breast_height: float) -> Network:
-    """Diameter, with the stand's structure and the species where the measured trees can teach their effects."""
-    trees = inventory.trees
-    measured = trees[trees["height"].notna()] if "height" in trees else trees
-    inputs = ["dbh"]
-    if "plot" in trees and measured["plot"].nunique() >= 10:
-        inputs += ["quadratic_mean_dbh", "dominant_dbh", "basal_area"]
-    if "species" in trees and (measured["species"].value_counts() >= 10).sum() > 1:
-        inputs.append("species")
-    hidden = (6,) if len(measured) < 2000 else (16, 8)
-    return Network(list(dict.fromkeys([*inputs, *covariates])), hidden, restarts=5, breast_height=breast_height)
 
 
 def specification(
@@ -48,7 +36,9 @@ def specification(
 def _named(name: str, inventory: Inventory, covariates: Sequence[str], breast_height: float) -> Model:
     match name.strip().lower():
         case "auto":
-            return MixedByPlot(Curve("naslund", breast_height=breast_height), covariates, any_equation=True)
+            return Auto(covariates, breast_height)
+        case "stand":
+            return StandModel(covariates, breast_height=breast_height)
         case "network":
             return usual_network(inventory, covariates, breast_height)
     return MixedByPlot(Curve(name, breast_height=breast_height), covariates)

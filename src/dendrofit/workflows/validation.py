@@ -9,6 +9,7 @@ import pandas as pd
 from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import DataError, FitError
+from dendrofit.evaluation.criteria import criteria
 from dendrofit.inventory import plot_codes
 from dendrofit.inventory.table import ranked
 from dendrofit.models.contract import POPULATION, Model
@@ -17,6 +18,7 @@ from dendrofit.workflows.filling import bounded_predictions
 FOLDS = 5
 _ENOUGH_PLOTS, _ENOUGH_TREES = 300, 3000  # held out whole: past both, further folds change nothing that is printed
 _COUNTS = ["trees", "effective_trees", "plots"]
+_CRITERIA = ["rmse", "rmse_percent", "mae", "bias", "coverage"]
 _COLUMNS = ["row", "source", "height", "estimate", "lower", "upper"]
 
 
@@ -28,9 +30,9 @@ def held_out_predictions(model: Model, trees: pd.DataFrame, level: float, seed: 
         visible = trees.assign(height=trees["height"].mask(hidden))
         # A fold that leaves too little to fit scores nothing, which the count of scored trees shows.
         with suppress(DataError, FitError):
-            predicted = bounded_predictions(model.fit(visible, seed).calibrate(visible), visible, level)[hidden]
+            predicted = bounded_predictions(model.fit(visible, seed).calibrate(visible), visible[hidden], level)
             source = np.where(bare[hidden], POPULATION, "plot")
-            parts.append(predicted.assign(row=predicted.index, source=source, height=trees["height"])[_COLUMNS])
+            parts.append(predicted.assign(row=predicted.index, source=source, height=trees["height"][hidden])[_COLUMNS])
     return pd.concat(parts, ignore_index=True).dropna() if parts else pd.DataFrame(columns=_COLUMNS)
 
 
@@ -64,7 +66,7 @@ def scores(held_out: pd.DataFrame, trees: pd.DataFrame, unit: float) -> pd.DataF
     is_filled = trees["height"].isna().to_numpy() & np.isfinite(dbh)
     is_sampled = np.bincount(plots, trees["height"].notna())[plots] > 0
     rows = {}
-    for source, scored in held_out.groupby("source"):
+    for source, scored in held_out.groupby("source") if len(held_out) else ():
         hidden, filled = scored["row"].to_numpy(), is_filled & (is_sampled == (source != POPULATION))
         weights = np.ones(len(hidden))
         if filled.any():
@@ -72,8 +74,16 @@ def scores(held_out: pd.DataFrame, trees: pd.DataFrame, unit: float) -> pd.DataF
             for classes in (sizes,) if source == POPULATION else (plots, sizes):
                 weights = _raked(weights, classes[hidden], np.bincount(classes[filled], minlength=classes.max() + 1))
         counts = len(hidden), round(weights.sum() ** 2 / (weights @ weights)), len(np.unique(plots[hidden]))
-        rows[source] = dict(zip(_COUNTS, counts, strict=True)) | _criteria(scored, weights, unit)
-    columns = [*_COUNTS, "rmse", "rmse_percent", "mae", "bias", "coverage"]
+        heights = {name: scored[name].to_numpy(float) / unit for name in ("height", "estimate", "lower", "upper")}
+        found = criteria(
+            heights.pop("height"),
+            heights.pop("estimate"),
+            weights=weights,
+            lower=heights["lower"],
+            upper=heights["upper"],
+        )
+        rows[source] = [*counts, *(found[name] for name in _CRITERIA)]
+    columns = [*_COUNTS, *_CRITERIA]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("source")
 
 
@@ -81,18 +91,3 @@ def _raked(weights: Floats, classes: Ints, wanted: Ints) -> Floats:
     """Weights that give each class its `wanted` share, within limits, so that a few trees cannot decide the figure."""
     shares = wanted[classes] / wanted.sum() / (np.bincount(classes, weights)[classes] / weights.sum())
     return weights * shares.clip(0.1, 4)
-
-
-def _criteria(scored: pd.DataFrame, weights: Floats, unit: float) -> dict[str, float]:
-    def mean(values: pd.Series) -> float:
-        return float(np.average(values, weights=weights))
-
-    error = scored["height"] - scored["estimate"]
-    rmse = mean(error**2) ** 0.5
-    return {
-        "rmse": rmse / unit,
-        "rmse_percent": 100 * rmse / mean(scored["height"]),
-        "mae": mean(error.abs()) / unit,
-        "bias": mean(error) / unit,
-        "coverage": mean(scored["height"].between(scored["lower"], scored["upper"])),
-    }
