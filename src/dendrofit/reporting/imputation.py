@@ -1,16 +1,23 @@
 """The report of `impute` and `predict`."""
 
+from dendrofit.errors import DendrofitError
 from dendrofit.reporting.curves import examples, overview
 from dendrofit.reporting.page import render
 from dendrofit.reporting.remarks import remarks
 from dendrofit.reporting.residuals import residuals
+from dendrofit.reporting.summaries import summary_tables
 from dendrofit.reporting.view import View, plain_name
 from dendrofit.workflows.imputation import Imputation
+from dendrofit.workflows.summaries import ONE_PLOT, Summaries
 
 
-def imputation_report(result: Imputation) -> str:
-    """One HTML page that needs no scripts and no other file. The same result gives the same text."""
+def imputation_report(result: Imputation, summaries: Summaries | None = None, seed: int = 0) -> str:
+    """One HTML page that needs no scripts and no other file. The same result gives the same text.
+
+    Without `summaries`, it shows the usual ones, drawn with `seed`.
+    """
     view = View(result)
+    summaries = summaries or _usual_summaries(view, seed)
     return render(
         "imputation.html",
         result=result,
@@ -22,4 +29,17 @@ def imputation_report(result: Imputation) -> str:
         examples=examples(view),
         residuals=residuals(view),
         remarks=remarks(result),
+        summaries=summaries,
+        tables=summaries and summary_tables(summaries, result.inventory.height_unit),
+        lone_plots=summaries and summaries.stands["note"].str.contains(ONE_PLOT).sum(),
     )
+
+
+def _usual_summaries(view: View, seed: int) -> Summaries | None:
+    """None for a model of growth, whose rows are not a plot's trees, or for one that cannot draw its errors."""
+    if (view.response, view.across) != ("height", "dbh"):
+        return None
+    try:
+        return view.result.summaries(seed=seed)
+    except DendrofitError:
+        return None

@@ -1,5 +1,6 @@
 """The result of filling in an inventory."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,10 +10,13 @@ import pandas as pd
 from dendrofit.files import Location, check_outputs, staged
 from dendrofit.inventory import Inventory, check_format, joined, plot_codes, write
 from dendrofit.models.contract import NONE, POPULATION, Fit
+from dendrofit.workflows.drawing import imputations
 from dendrofit.workflows.filling import MEASURED, count_sources
 from dendrofit.workflows.screening import Screened
+from dendrofit.workflows.summaries import Summaries, summarise
 
 SOURCES = {"plot": "in plots with heights", POPULATION: "in plots without"}
+_SLIGHT = 0.01  # a smaller difference between two models' errors is not worth a word
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,9 +65,43 @@ class Imputation:
         return float(np.sqrt(sum(share * self.validation.loc[source, "rmse"] ** 2 for source, share in shares.items())))
 
     @property
+    def gains(self) -> dict[str, str]:
+        """For each source, how the model's error compares with the plain mixed curve's, as in "12% smaller"."""
+        gains = {}
+        for source in self.validation.index.intersection(self.baseline.index):
+            own, plain = self.validation["rmse"][source], self.baseline["rmse"][source]
+            change = own / plain - 1 if plain > 0 else 0.0
+            words = f"{abs(change):.0%} {'smaller' if change < 0 else 'larger'}"
+            gains[source] = words if abs(change) >= _SLIGHT else "about the same"
+        return gains
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """Everything that was assumed, set aside or simplified."""
         return tuple(dict.fromkeys((*self.inventory.notes, *self.screened.notes, *self.model.notes)))
+
+    def summaries(
+        self,
+        totals: Mapping[str, str] | None = None,
+        *,
+        stand: str | None = None,
+        draws: int | None = None,
+        seed: int = 0,
+    ) -> Summaries:
+        """Tables of plots and of stands: stems, basal area, heights and `totals`, each with its error.
+
+        `totals` names formulas for one tree, such as {"volume": "0.00004*dbh^2*height"}, with dbh in cm and height
+        in m. `stand` is the column that groups the plots: by default one with a usual name, and with "" none.
+        The errors come from `draws` joint draws: by default from 1,000 in a small file down to 100 in a large one.
+        """
+        return summarise(self.calibrated, self.screened, self.added, self.level, totals or {}, stand, draws, seed)
+
+    def imputations(self, count: int = 20, seed: int = 0) -> pd.DataFrame:
+        """A row for each row of `table`, and a column for each joint draw, in the file's unit.
+
+        Measured heights are the same in every column, except implausible ones, which are drawn like missing ones.
+        """
+        return imputations(self.calibrated, self.screened, count, seed)
 
     def write(self, path: Location) -> None:
         """Write the table as CSV, XLSX or Parquet, by the ending of `path`."""
@@ -107,10 +145,17 @@ class Imputation:
         lines = [
             f"  {SOURCES[str(source)]}: {row.rmse:.2f} {unit} ({row.rmse_percent:.0f}%); "
             f"{100 * self.level:g}% intervals held {row.coverage:.0%} of {row.trees:,.0f} hidden heights"
+            + self._beside_baseline(str(source))
             for source, row in self.validation.iterrows()
         ]
         overall = "" if self.expected_error is None else f" {self.expected_error:.2f} {unit}"
         return [f"Expected error (RMSE):{overall}", *lines] if lines else []
+
+    def _beside_baseline(self, source: str) -> str:
+        if source not in self.gains:
+            return ""
+        plain = f"{self.baseline['rmse'][source]:.2f} {self.inventory.height_unit}"
+        return f"\n    the plain mixed curve's error is {plain}; this model's is {self.gains[source]}"
 
     def _notes(self) -> list[str]:
         return [f"Note: {note}" for note in self.notes]

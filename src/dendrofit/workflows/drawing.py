@@ -1,0 +1,60 @@
+"""Joint draws of the heights that were not measured."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from dendrofit.arrays import Floats, Ints
+from dendrofit.errors import ModelError
+from dendrofit.inventory.table import content_order, numbers, ranked
+from dendrofit.models.contract import Fit, check_draws
+from dendrofit.models.plausible import REACH, TALLEST
+from dendrofit.models.suspects import TOO_THICK
+from dendrofit.workflows.screening import Screened
+
+_CELLS = 10_000_000  # values in one batch, which bounds the memory
+
+
+def drawing_order(calibrated: Fit, trees: pd.DataFrame, rows: Ints) -> Ints:
+    """The `rows` in an order that follows from their values, so that a tree's draws do not depend on the file's."""
+    chosen = trees.iloc[rows]
+    names = [name for name in dict.fromkeys([*calibrated.inputs, "dbh", "tree", "expansion"]) if name in trees]
+    return rows[content_order(chosen, names, ranked(chosen, ["plot", "visit"]))]
+
+
+def joint_draws(calibrated: Fit, trees: pd.DataFrame, count: int, seed: int) -> Iterator[Floats]:
+    """A value for every tree, `count` times, within the bounds of `bounded_predictions`."""
+    ranges, tallest = calibrated.ranges, np.inf
+    if calibrated.response == "height" and "dbh" in ranges:
+        trees = trees.assign(dbh=trees["dbh"].clip(upper=REACH * ranges["dbh"][1]))
+        tallest = TALLEST * ranges["height"][1]
+    # Batches of plots would each draw their own parameters, whose error all plots share.
+    size = max(1, _CELLS // len(trees))
+    starts = range(0, count, size)
+    for start, own_seed in zip(starts, np.random.SeedSequence(seed).generate_state(len(starts)), strict=True):
+        for draw in calibrated.simulate(trees, min(size, count - start), int(own_seed)).to_numpy().T:
+            yield np.minimum(draw, tallest)
+
+
+def imputations(calibrated: Fit, screened: Screened, count: int, seed: int) -> pd.DataFrame:
+    """`count` completed copies of the response, in the file's unit."""
+    inventory, response, trees = screened.inventory, screened.response, screened.trees
+    check_draws(count, len(trees))
+    check_seed(seed)
+    kept = numbers(trees, response)
+    if TOO_THICK in screened.reasons and response in inventory:  # the fault is the diameter's, not the height's
+        kept = np.where(screened.reasons[TOO_THICK], numbers(inventory.trees, response), kept)
+    unit = inventory.in_standard_units(response)
+    copies = np.tile(np.round(kept / unit, 10), (count, 1))
+    if len(rows := np.flatnonzero(np.isnan(kept))):
+        rows = drawing_order(calibrated, trees, rows)
+        for copy, draw in zip(copies, joint_draws(calibrated, trees.iloc[rows], count, seed), strict=True):
+            copy[rows] = np.round(draw / unit, 3)
+    names = [f"{response}_imputed_{number}" for number in range(1, count + 1)]
+    return pd.DataFrame(copies.T, inventory.table.index, names, copy=False)
+
+
+def check_seed(seed: int) -> None:
+    if seed < 0:
+        raise ModelError(f"A seed is a whole number from 0 up, not {seed}.")
