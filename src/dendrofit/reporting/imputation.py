@@ -31,7 +31,7 @@ def imputation_report(result: Imputation, summaries: Summaries | None = None, se
         remarks=remarks(result),
         summaries=summaries,
         tables=summaries and summary_tables(summaries, result.inventory.height_unit),
-        lone_plots=summaries and summaries.stands["note"].str.contains(ONE_PLOT).sum(),
+        has_lone_plot=summaries and summaries.stands["note"].str.contains(ONE_PLOT).any(),
     )
 
 

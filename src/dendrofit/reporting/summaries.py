@@ -32,9 +32,12 @@ class Table(NamedTuple):
 
 def summary_tables(summaries: Summaries, height_unit: str) -> dict[str, Table]:
     per = summaries.per
-    headings = {f"stems_per_{per}": ("Stems", f"per {per}"), f"basal_area_per_{per}": ("Basal area", f"m² per {per}")}
+    headings = {
+        f"stems_per_{per}": ("Stems", f"per\N{NO-BREAK SPACE}{per}"),
+        f"basal_area_per_{per}": ("Basal area", f"m²/{per}"),
+    }
     headings |= {column: (words, height_unit) for column, words in _HEIGHTS.items()}
-    headings |= {f"{name}_per_{per}": (name, f"per {per}") for name in summaries.totals}
+    headings |= {f"{name}_per_{per}": (name, f"per\N{NO-BREAK SPACE}{per}") for name in summaries.totals}
     return {
         "stands": _table(summaries.stands, "plots", headings, MOST_STANDS),
         "plots": _table(summaries.plots, "trees", headings, MOST_PLOTS),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import stdtrit
 
@@ -48,7 +49,7 @@ class Estimator:
         # which for a total is the variance of the plots over their number.
         is_used = tally.is_sized & ~self.is_undefined
 
-        def stand_sums(of_plots: Floats | float) -> Floats:
+        def stand_sums(of_plots: ArrayLike) -> Floats:
             return np.bincount(stands, np.where(is_used, of_plots, 0.0)).astype(np.float64)
 
         self.plot_counts, stand_size = stand_sums(1.0), stand_sums(size)

@@ -128,7 +128,7 @@ def _tally(
     is_tree, is_measured = numbers(trees, "dbh") > 0, np.isfinite(measured)
     was_tree = ~is_tree & (is_measured | screened.set_aside)
     tallied, heights, left_out, lost, unweighted = plot_sums(
-        plots, *(1.0 * x for x in (is_tree, is_tree & is_measured, ~is_tree, was_tree, np.isnan(weights)))
+        plots, *(x.astype(np.float64) for x in (is_tree, is_tree & is_measured, ~is_tree, was_tree, np.isnan(weights)))
     )
     counts = pd.DataFrame({"trees": tallied, "heights_measured": heights, "rows_left_out": left_out}).astype(int)
     # A plot with no diameters is empty, unless its rows show that trees stood there.
