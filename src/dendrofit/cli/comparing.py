@@ -30,9 +30,9 @@ _validation = partial(option, panel="Validation")
 
 @dataclass(frozen=True)
 class Validation:
-    folds: Annotated[int | None, _validation("Groups of plots to hold out in turn: 10, or 5 for design.")] = None
+    folds: Annotated[int | None, _validation("Groups of plots to hold out in turn: 10, or 4 for design.")] = None
     hold_out: Annotated[float | None, _validation("Hold out this share once, in place of folds.")] = None
-    draws: Annotated[int, _validation("How often trees are chosen in each plot: 5.")] = 5
+    draws: Annotated[int | None, _validation("How often trees are chosen in each plot: 5, or 4 for design.")] = None
     workers: Annotated[int | None, _validation("Processes that share the folds. The results are the same.")] = None
 
     def settings(self, by_row: bool = False) -> dict[str, Any]:
@@ -40,7 +40,7 @@ class Validation:
             raise ModelError("Give --folds or --hold-out, not both.")
         if self.workers is not None and self.workers < 1:
             raise ModelError("--workers is at least 1.")
-        settings: dict[str, Any] = {"draws": self.draws, "workers": self.workers}
+        settings: dict[str, Any] = {"workers": self.workers} | ({} if self.draws is None else {"draws": self.draws})
         if self.hold_out is not None:
             settings["cv"] = (dn.HoldOutRows if by_row else dn.HoldOutPlots)(self.hold_out)
         elif self.folds is not None or by_row:

@@ -18,6 +18,7 @@ from dendrofit.parallel import Runner
 Predict = Callable[[Fit, pd.DataFrame, float], pd.DataFrame]
 PREDICTED = ["estimate", "lower", "upper"]
 _MOST_ROWS_FOR_WORKERS = 50_000  # each worker holds the table and a fit, so larger ones get workers only if asked
+_SURELY_LONG = 100_000  # predictions: no need to time a first fold, while the other cores wait
 
 
 class Fitted(NamedTuple):
@@ -77,8 +78,7 @@ def cross_validate(
     scored = np.flatnonzero(plan.scored)
     results = {name: HeldOut(np.full((len(plan.designs), 3, len(scored)), np.nan), [], {}) for name in models}
     folds = [fold for fold, held in enumerate(plan.folds) if held[scored].any()]
-    if workers is None and len(plan.frame) > _MOST_ROWS_FOR_WORKERS:
-        workers = 1
+    workers = _usual_workers(plan) if workers is None else workers
     outcomes = Runner(len(folds), workers).map(_fold, [(models, plan, fold, level, predict) for fold in folds])
     for fold, outcome in zip(progress.track("Validating", folds), outcomes, strict=True):
         for result, found in zip(results.values(), outcome, strict=True):
@@ -88,6 +88,16 @@ def cross_validate(
                 result.values[..., plan.folds[fold][scored]] = found[0]
                 result.fits.append(found[1])
     return results
+
+
+def _usual_workers(plan: Plan) -> int | None:
+    if len(plan.frame) > _MOST_ROWS_FOR_WORKERS:
+        return 1
+    if len(plan.designs) * plan.scored.sum() < _SURELY_LONG:
+        return None
+    from joblib import cpu_count
+
+    return min(cpu_count(), len(plan.folds))
 
 
 def _fold(

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from dendrofit.errors import DataError, FitError, ModelError
-from dendrofit.evaluation.plan import DRAWS
 from dendrofit.models.contract import Model
 from dendrofit.sampling import ByPlot, Design, NearestMean, NoTrees, RandomTrees, Split, Spread, Thickest
 from dendrofit.workflows.contest import Contest, in_words, measured, prepared
@@ -33,8 +32,8 @@ def design(
     *,
     target: float | None = None,
     most: int = 10,
-    cv: Split = ByPlot(5),  # noqa: B008
-    draws: int = DRAWS,
+    cv: Split = ByPlot(4),  # noqa: B008
+    draws: int = 4,
     covariates: Sequence[str] = (),
     breast_height: float | None = None,
     seed: int = 0,
