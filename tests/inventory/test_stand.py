@@ -19,17 +19,18 @@ TREES = st.lists(
 
 def slowly(trees, plot, dbh):
     if plot is None:
-        return [NAN] * 5
+        return [NAN] * 6
     stand = sorted(((d, w) for p, d, w in trees if p == plot and d > 0), reverse=True)
     if not stand:
-        return [0, 0, NAN, NAN, NAN]
+        return [0, 0, NAN, NAN, NAN, NAN]
     stems, taken, squares = sum(w for _, w in stand), 0, 0
     for d, w in stand:
         part = min(w, 100 - taken)
         taken, squares = taken + part, squares + part * d * d
     area = sum(w * math.pi * (d / 200) ** 2 for d, w in stand)
     larger = sum(w * math.pi * (d / 200) ** 2 for d, w in stand if d > dbh) if dbh > 0 else NAN
-    return [stems, area, larger, 200 * math.sqrt(area / stems / math.pi), math.sqrt(squares / taken)]
+    lower = np.quantile([d for d, _ in stand], 0.1)
+    return [stems, area, larger, 200 * math.sqrt(area / stems / math.pi), math.sqrt(squares / taken), lower]
 
 
 @given(TREES, st.randoms(use_true_random=False))
@@ -38,7 +39,7 @@ def test_variables_match_a_slow_loop_in_any_row_order(trees, random):
     shuffled = frame.iloc[random.sample(range(len(frame)), len(frame))]
     found, _ = diameter_variables(shuffled)
     assert tuple(found) == DIAMETER_VARIABLES
-    expected = np.reshape([slowly(trees, plot, dbh) for plot, dbh, _ in trees], (-1, 5))
+    expected = np.reshape([slowly(trees, plot, dbh) for plot, dbh, _ in trees], (-1, 6))
     assert_allclose(found.sort_index(), expected, atol=1e-9)
     assert_allclose(dominant_weights(shuffled), dominant_weights(frame)[shuffled.index], atol=1e-9)
 
@@ -76,7 +77,7 @@ def test_gaps_in_the_weights():
     assert_allclose(weights, [100, 5, 100, 5, 0, 25, NAN, NAN])
     assert "(3)" in note
     assert "(1)" in note
-    assert_allclose(diameter_variables(frame)[0].iloc[-1], [NAN, NAN, NAN, 1250**0.5, 40])
+    assert_allclose(diameter_variables(frame)[0].iloc[-1], [NAN, NAN, NAN, 1250**0.5, 40, 31])
 
 
 def test_spati_agrees_with_its_own_stand_values(shared):

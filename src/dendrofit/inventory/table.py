@@ -16,6 +16,9 @@ from dendrofit.inventory.inventory import Inventory
 Trees: TypeAlias = pd.DataFrame | Inventory
 Key: TypeAlias = tuple[str, ...]  # a group's label in each of the columns that define it
 
+_PLACE = ["lat", "lon"]
+_MOST_VISITS = 12  # more plots than this at one pair of coordinates are a district, not a site
+
 
 def as_frame(trees: Trees) -> pd.DataFrame:
     frame = trees.trees if isinstance(trees, Inventory) else trees
@@ -86,6 +89,25 @@ def plot_codes(frame: pd.DataFrame) -> Ints:
     return plots_of(frame).codes
 
 
+def sites_of(frame: pd.DataFrame, plots: Grouping) -> Grouping:
+    """Each of the `plots` across its visits. Where visits are not marked, a few plots at the same coordinates are one."""
+    keys = [key[:1] if "plot" in frame.columns else () for key in plots.keys]
+    if "visit" not in frame.columns and all(name in frame and frame[name].dtype.kind in "iuf" for name in _PLACE):
+        # Trees may have coordinates of their own. The least is the same in any row order.
+        places = frame[_PLACE].groupby(plots.codes).min().reindex(range(len(keys))).dropna()
+        for plot, lat, lon in places[places.groupby(_PLACE)["lat"].transform("size") <= _MOST_VISITS].itertuples():
+            keys[plot] = (f"{lat:.6f}", f"{lon:.6f}")
+    positions: dict[Key, int] = {}
+    site_of_plot = np.array([positions.setdefault(key, len(positions)) for key in keys] + [-1], dtype=np.int64)
+    return Grouping(site_of_plot[plots.codes], list(positions))
+
+
+def ranked_sites(frame: pd.DataFrame) -> Ints:
+    """What is held out together, as `ranked` codes."""
+    sites = sites_of(frame, plots_of(frame))
+    return sites.among(sorted(sites.keys))
+
+
 def ranked(frame: pd.DataFrame, names: Sequence[str]) -> Ints:
     """Codes in the order of the groups' labels, and so independent of the rows' order. Absent columns are skipped."""
     if not (present := [name for name in names if name in frame.columns]):
@@ -107,11 +129,15 @@ def content_order(frame: pd.DataFrame, names: Sequence[str], codes: Ints) -> Int
 
 def _by_one(values: pd.Series) -> Grouping:
     codes, distinct = values.array.factorize() if values.dtype.kind == "O" else pd.factorize(np.asarray(values.array))
-    keys: dict[Key, int] = {}
-    merged = [keys.setdefault((text,), len(keys)) if text else -1 for text in map(_label, distinct.tolist())]
-    if len(keys) < len(merged):
-        codes = np.array([*merged, -1])[codes]
-    return Grouping(codes.astype(np.int64, copy=False), list(keys))
+    labels = distinct.tolist()
+    labels = (
+        [text.strip() for text in labels] if isinstance(values.dtype, pd.StringDtype) else list(map(_label, labels))
+    )
+    keys = dict.fromkeys(filter(None, labels))
+    if len(keys) < len(labels):
+        positions = {text: position for position, text in enumerate(keys)}
+        codes = np.array([*(positions.get(text, -1) for text in labels), -1])[codes]
+    return Grouping(codes.astype(np.int64, copy=False), list(zip(keys)))
 
 
 def _label(value: object) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dendrofit.arrays import Bools, Ints
 from dendrofit.errors import DataError, ModelError
-from dendrofit.inventory.table import column, ranked
+from dendrofit.inventory.table import column, ranked, ranked_sites
 from dendrofit.networks.checks import require_count
 from dendrofit.sampling.order import blind_places
 
@@ -56,7 +56,8 @@ class _OfPlots(Split):
             return blind_places(frame, ranked(frame, ["visit"]))
         if absent := [name for name in names if name not in frame]:
             raise DataError(f"The split is by {self.by!r}, and there is no column {absent[0]!r}.")
-        return ranked(frame, names) + 1  # rows without a label may be of one plot, so they stay together
+        codes = ranked_sites(frame) if list(names) == ["plot"] else ranked(frame, names)
+        return codes + 1  # rows without a label may be of one plot, so they stay together
 
 
 # The number of folds is held as `count`, since `folds` is the method.

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
-from typing import NamedTuple
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,8 @@ from dendrofit.models.contract import POPULATION, Fit, Model
 from dendrofit.models.curve import Curve
 from dendrofit.models.defaults import MixedByPlot, usual_network
 from dendrofit.models.stand import with_diameter_variables
-from dendrofit.models.stand_model import StandModel, StandModelFit
+from dendrofit.models.stand_model import StandModel
+from dendrofit.threads import threaded
 from dendrofit.workflows.validation import held_out_predictions
 
 FEWEST_FOR_STAND_MODEL = 20  # heights
@@ -57,9 +60,11 @@ class Auto:
 
         progress.report("Fitting")
         stand = StandModel(self.covariates, breast_height=self.breast_height)
-        fit = stand.fit(frame, seed)
-        others: list[Model] = [curve, *self._network(frame, fit)]
-        own, *rivals = (held_out_predictions(model, frame, level, seed) for model in (stand, *others))
+        others: list[Model] = [curve, *self._network(frame, stand)]
+        tasks: list[partial[Any]] = [
+            partial(held_out_predictions, model, frame, level, seed) for model in (stand, *others)
+        ]
+        fit, own, *rivals = threaded(call, [partial(stand.fit, frame, seed), *tasks])
         if own.empty:
             return Validated(fit, own, pd.DataFrame())
         gaps = np.array(
@@ -76,10 +81,13 @@ class Auto:
                 return Validated(averaged, moved, rivals[0])
         return Validated(fit, own, rivals[0])
 
-    def _network(self, frame: pd.DataFrame, fit: StandModelFit) -> list[Model]:
+    def _network(self, frame: pd.DataFrame, stand: StandModel) -> list[Model]:
         """Its inputs are only those that the caller named, so that the average needs no further column."""
-        covariates = [name for name in self.covariates if f"={name}" in fit.basis.scales]
-        is_worthwhile = fit.rows >= _FEWEST_FOR_NETWORK and fit.plots >= _FEWEST_PLOTS
+        is_measured = frame["height"].notna().to_numpy()
+        numeric = stand.usable(frame, is_measured, ~is_measured)[0]
+        covariates = [name for name in self.covariates if name in numeric and frame[name][is_measured].notna().any()]
+        plots = len(np.unique(ranked(frame, ["plot"])[is_measured]))
+        is_worthwhile = is_measured.sum() >= _FEWEST_FOR_NETWORK and plots >= _FEWEST_PLOTS
         return [usual_network(frame, covariates, self.breast_height, restarts=3)] if is_worthwhile else []
 
     def __str__(self) -> str:

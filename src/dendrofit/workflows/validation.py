@@ -11,7 +11,7 @@ from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import DataError, FitError
 from dendrofit.evaluation.criteria import criteria
 from dendrofit.inventory import plot_codes
-from dendrofit.inventory.table import ranked
+from dendrofit.inventory.table import ranked, ranked_sites
 from dendrofit.models.contract import POPULATION, Model
 from dendrofit.workflows.filling import bounded_predictions
 
@@ -40,7 +40,7 @@ def _folds(trees: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[Bool
     visits = plot_codes(trees)
     measured = np.flatnonzero(trees["height"].notna() & trees["dbh"].notna() & (visits >= 0))
     # A plot's visits are hidden together. Sorting by label and size makes the folds independent of row order.
-    plots = ranked(trees, ["plot"])[measured]
+    plots = ranked_sites(trees)[measured]
     visits = ranked(trees, ["plot", "visit"])[measured]
     order = np.lexsort([trees["height"].to_numpy()[measured], trees["dbh"].to_numpy()[measured], visits])
     order = order[np.lexsort([rng.random(len(order)), visits[order]])]

@@ -20,7 +20,7 @@ from dendrofit.models.stand_model.basis import Applied, Basis
 from dendrofit.models.stand_model.deviations import GROUPING, SHAPE, Layout
 from dendrofit.models.stand_model.inputs import STRUCTURE, Inputs
 from dendrofit.models.wrapping import ByPlot, plot_sums, shared_normals
-from dendrofit.threads import one_thread
+from dendrofit.threads import one_thread, threaded
 
 if TYPE_CHECKING:
     from dendrofit.models.stand_model.specification import StandModel
@@ -183,10 +183,8 @@ class StandModelFit:
         return any_of(gaps + unknown, len(inputs))
 
     def _blocks(self, inputs: Inputs, effects: Ints) -> Iterator[tuple[slice, _Block]]:
-        for part in (slice(start, start + _BLOCK_ROWS) for start in range(0, len(inputs), _BLOCK_ROWS)):
-            with one_thread():
-                block = self._block(inputs.take(part), effects[part])
-            yield part, block
+        parts = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(inputs), _BLOCK_ROWS)]
+        return threaded(lambda part: (part, self._block(inputs.take(part), effects[part])), parts)
 
     def _block(self, inputs: Inputs, effects: Ints) -> _Block:
         basis, known = self.basis, self._known

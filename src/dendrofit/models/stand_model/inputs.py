@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
-from dendrofit.inventory.table import Grouping, grouping, numbers, plots_of
+from dendrofit.inventory.table import Grouping, grouping, numbers, plots_of, sites_of
 
 STRUCTURE = ("dominant_dbh", "quadratic_mean_dbh", "lower_dbh", "basal_area")
-MOST_VISITS = 12  # more plots than this at one pair of coordinates are a district, not a site
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Inputs:
         categories = {name: grouping(frame, [name]) if name in frame else nothing for name in categorical}
         quantities |= {f"={name}": read(name) for name in numeric}
         plots = plots_of(frame)
-        sites = _sites(frame, plots, quantities)
+        sites = sites_of(frame, plots)
         return Inputs(
             np.where(dbh > 0, dbh, np.nan), np.where(dominant > 0, dominant, dbh), quantities, categories, plots, sites
         )
@@ -102,18 +101,3 @@ def distinct_rows(columns: Sequence[Floats | Ints]) -> tuple[Ints, Ints]:
     examples = np.empty(len(distinct), dtype=np.int64)
     examples[cells] = np.arange(len(cells))
     return examples, cells
-
-
-def _sites(frame: pd.DataFrame, plots: Grouping, quantities: dict[str, Floats]) -> Grouping:
-    """A plot's visits share a site, and so do a few plots at the very same coordinates."""
-    keys = [key[:1] if "plot" in frame else () for key in plots.keys]
-    if "visit" not in frame and {"=lat", "=lon"} <= quantities.keys() and len(frame):
-        # Trees may have coordinates of their own. The least is the same in any row order.
-        places = pd.DataFrame({name: quantities[name] for name in ("=lat", "=lon")}).groupby(plots.codes).min()
-        places = places.reindex(range(len(keys))).dropna()
-        places = places[places.groupby(["=lat", "=lon"])["=lat"].transform("size") <= MOST_VISITS]
-        for plot, lat, lon in places.itertuples():
-            keys[plot] = (f"{lat:.6f}", f"{lon:.6f}")
-    positions: dict[tuple[str, ...], int] = {}
-    site_of_plot = np.array([positions.setdefault(key, len(positions)) for key in keys] + [-1], dtype=np.int64)
-    return Grouping(site_of_plot[plots.codes], list(positions))

@@ -63,7 +63,7 @@ class StandModel:
             raise DataError(
                 f"A stand model needs {FEWEST_HEIGHTS} measured heights, and there are {is_measured.sum()}."
             )
-        numeric, categorical, notes = self._usable(frame, is_measured, np.isfinite(dbh) & ~is_measured)
+        numeric, categorical, notes = self.usable(frame, is_measured, np.isfinite(dbh) & ~is_measured)
         measured, root_height = Inputs.of(frame, numeric, categorical).take(is_measured), np.sqrt(height[is_measured])
         basis = Basis.of(measured, *self._backbone(measured.dbh, height[is_measured]), self.breast_height)
         departure = root_height - basis.size(measured.dbh, measured.dominant).backbone
@@ -108,7 +108,7 @@ class StandModel:
             notes=tuple(notes),
         )
 
-    def _usable(
+    def usable(
         self, frame: pd.DataFrame, is_measured: Bools, is_wanted: Bools
     ) -> tuple[list[str], list[str], list[str]]:
         """The numeric and the categorical covariates, and notes on those left out."""
