@@ -12,7 +12,7 @@ import typer
 import dendrofit as dn
 from dendrofit import progress
 from dendrofit.cli import options
-from dendrofit.cli.fitting import _check_model_path
+from dendrofit.cli.fitting import check_model_path
 from dendrofit.cli.groups import grouped, option
 from dendrofit.cli.options import listed
 from dendrofit.cli.status import showing_progress
@@ -79,7 +79,7 @@ def compare(
     from dendrofit.reporting import comparison_report
     from dendrofit.workflows.comparison import TABLES
 
-    _check_model_path(save)
+    check_model_path(save)
     settings = vars(reading) | validation.settings(by_row)
     settings |= {"calibration": [_design(text) for text in listed(calibration)] or None, "level": level, "seed": seed}
     settings |= {"covariates": listed(covariates), "breast_height": breast_height}

@@ -41,7 +41,7 @@ def fit(
     from dendrofit.workflows.specification import usual_breast_height
 
     _check_together(model, covariates, structure, searching, network)
-    _check_model_path(output)
+    check_model_path(output)
     if searching.table:
         check_format(searching.table)
     if network.history and Path(network.history).suffix.lower() not in (".png", ".svg", ".pdf"):
@@ -103,12 +103,12 @@ def published(
     correction_factor: Annotated[bool, typer.Option(help="Scale the curve to each plot's measured trees.")] = True,
 ) -> None:
     """Make a model for `predict` from published coefficients, with no data."""
-    _check_model_path(output)
+    check_model_path(output)
     fit = dn.published(dn.Curve(equation, breast_height=breast_height), options.assignments(coefficients), sigma=sigma)
     (dn.CorrectionFactor.of(fit) if correction_factor else fit).save(output)
     print(f"Wrote {output}.")
 
 
-def _check_model_path(path: Path | None) -> None:
+def check_model_path(path: Path | None) -> None:
     if path and path.suffix.lower() != ".json":
         raise OutputError(f"A model is saved as JSON. Use -o {path.stem}.json.")

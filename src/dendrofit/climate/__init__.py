@@ -1,0 +1,1 @@
+"""Annual climate from NASA POWER."""

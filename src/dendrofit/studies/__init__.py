@@ -1,0 +1,1 @@
+"""The five published protocols, as recipes over the layers below."""
