@@ -49,10 +49,10 @@ def test_the_numbers_are_the_results(result, html):
     assert f"plot’s own curve {result.counts['plot']:,}" in outcome
     assert f"population’s curve {result.counts['population']:,}" in outcome
     for source, place in ("plot", "with"), ("population", "without"):
-        score = result.validation.loc[source]
+        score, plain = result.validation.loc[source], result.baseline.loc[source]
         assert (
-            f"In plots {place} heights {score.rmse:.2f} m ({score.rmse_percent:.0f}%) {score.bias:z.2f} m "
-            f"{score.coverage:.0%} {score.trees:.0f}"
+            f"In plots {place} heights {score.rmse:.2f} m ({score.rmse_percent:.0f}%) "
+            f"{plain.rmse:.2f} m ({plain.rmse_percent:.0f}%) {score.bias:z.2f} m {score.coverage:.0%} {score.trees:.0f}"
         ) in outcome.replace("−", "-")
     assert result.model.summary() in unescape(html)
 
@@ -98,7 +98,7 @@ def test_users_text_stays_text():
 
 def test_inches_and_feet_are_drawn_as_they_were_read():
     trees = dn.example().head(400).assign(dbh=lambda t: t["dbh"] / 2.54, height=lambda t: t["height"] / 0.3048)
-    result = dn.impute(trees, dbh_unit="in", height_unit="ft")
+    result = dn.impute(trees, "naslund", dbh_unit="in", height_unit="ft")  # one curve for all of a plot's species
     view, html = View(result), imputation_report(result)
     np.testing.assert_allclose(view.rows[["x", "y"]], trees[["dbh", "height"]])
 

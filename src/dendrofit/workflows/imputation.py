@@ -92,7 +92,7 @@ class Imputation:
 
         `totals` names formulas for one tree, such as {"volume": "0.00004*dbh^2*height"}, with dbh in cm and height
         in m. `stand` is the column that groups the plots: by default one with a usual name, and with "" none.
-        The errors come from `draws` joint draws: by default from 1,000 in a small file down to 100 in a large one.
+        The errors come from `draws` joint draws: by default from 1,000 in a small file down to 40 in a large one.
         """
         return summarise(self.calibrated, self.screened, self.added, self.level, totals or {}, stand, draws, seed)
 

@@ -24,7 +24,8 @@ from dendrofit.workflows.totals import totals_for
 
 HEIGHTS = ("mean_height", "lorey_height", "dominant_height")
 ONE_PLOT = "one plot cannot give a sampling error"
-_FEWEST_DRAWS, _MOST_DRAWS, _USUAL_CELLS = 100, 1000, 4_000_000
+# Few draws make a standard error rough (11% at 40), which the interval's degrees of freedom allow for.
+_FEWEST_DRAWS, _MOST_DRAWS, _USUAL_CELLS = 40, 1000, 2_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
