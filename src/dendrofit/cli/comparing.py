@@ -101,7 +101,7 @@ def design(
     output: Folder,
     target: Annotated[float | None, option("The error (RMSE) to reach, in the file's unit of height.")] = None,
     most: Annotated[int, typer.Option(help="The most heights a plot to try.")] = 10,
-    model: options.ModelName = "auto",
+    model: options.ModelName = "stand",
     covariates: options.Covariates = "",
     breast_height: options.BreastHeight = None,
     seed: options.Seed = 0,

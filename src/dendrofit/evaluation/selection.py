@@ -12,11 +12,10 @@ from dendrofit.errors import FitError, ModelError
 from dendrofit.evaluation.crossvalidation import cross_validate, needs_of
 from dendrofit.evaluation.plan import DRAWS, Plan
 from dendrofit.evaluation.refinement import Growth, Neighbourhood, Trial, best_of
-from dendrofit.files import Location
 from dendrofit.inventory.table import Trees, as_frame, numbers
-from dendrofit.models.contract import Model
+from dendrofit.models.contract import Fit, Model
 from dendrofit.models.network import Network
-from dendrofit.models.stand import HEIGHT_VARIABLES, STAND_VARIABLES, WithStandHeights
+from dendrofit.models.stand import deriving_heights
 from dendrofit.models.wrapping import Wrapping
 from dendrofit.sampling import ByPlot, Design, NoTrees, RandomTrees, Split
 
@@ -83,7 +82,7 @@ class Select:
         return self.candidates[0].breast_height
 
     def needs(self, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
-        return needs_of([_deriving(candidate, columns) for candidate in self.candidates], columns)
+        return needs_of([deriving_heights(candidate, columns) for candidate in self.candidates], columns)
 
     def fit(self, trees: Trees, seed: int = 0) -> "SelectedFit":
         frame = as_frame(trees)
@@ -103,10 +102,10 @@ class Select:
         if failed := sum(bool(trial.failure) for trial in trials):
             notes.append(f"Candidates that failed in a fold could not be chosen ({failed}).")
         table = pd.DataFrame([x._asdict() | {"model": str(x.model), "chosen": x is best} for x in trials])
-        return SelectedFit(_deriving(best.model, columns).fit(frame, seed).noting(*notes), table)
+        return SelectedFit(deriving_heights(best.model, columns).fit(frame, seed).noting(*notes), table)
 
     def _trials(self, batch: Sequence[Model], stage: int, plan: Plan) -> list[Trial]:
-        models = {str(at): _deriving(model, plan.frame.columns.tolist()) for at, model in enumerate(batch)}
+        models = {str(at): deriving_heights(model, plan.frame.columns.tolist()) for at, model in enumerate(batch)}
         observed, trials = numbers(plan.frame, plan.response)[plan.scored], []
         for model, held_out in zip(batch, cross_validate(models, plan, workers=self.workers).values(), strict=True):
             mse = float(np.mean((held_out.values[:, 0] - observed) ** 2))
@@ -118,12 +117,6 @@ class Select:
         return f"the best of {len(self.candidates)}{' or more' * bool(self.refine)} candidates"
 
 
-def _deriving(model: Model, columns: Sequence[str]) -> Model:
-    """Each candidate derives its own stand heights. Derived outside, they would hold the inner folds' heights."""
-    response, inputs = model.needs([*columns, *STAND_VARIABLES])
-    return WithStandHeights(model) if response == "height" and set(inputs) & set(HEIGHT_VARIABLES) else model
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class SelectedFit(Wrapping):
     """The winner's fit. `tried` has a row for each candidate: model, stage, mse, iterations, failure and chosen."""
@@ -133,5 +126,6 @@ class SelectedFit(Wrapping):
     def calibrate(self, measured: Trees) -> "SelectedFit":
         return replace(self, inner=self.inner.calibrate(measured))
 
-    def save(self, path: Location) -> None:
-        self.inner.save(path)
+    @property
+    def saved(self) -> Fit:
+        return self.inner

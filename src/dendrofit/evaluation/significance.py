@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from dendrofit.arrays import Bools, Floats
+from dendrofit.checks import require_count
 from dendrofit.errors import DataError
 from dendrofit.evaluation.criteria import codes_among, complete
 from dendrofit.models.contract import check_level
-from dendrofit.networks.checks import require_count
 
 _MOST_AT_ONCE = 500_000  # plots drawn, which bounds the bootstrap's memory
 

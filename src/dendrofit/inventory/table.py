@@ -90,7 +90,7 @@ def plot_codes(frame: pd.DataFrame) -> Ints:
 
 
 def sites_of(frame: pd.DataFrame, plots: Grouping) -> Grouping:
-    """Each of the `plots` across its visits. Where visits are not marked, a few plots at the same coordinates are one."""
+    """Each of the `plots` across its visits. With no visit column, a few plots at the same coordinates are one."""
     keys = [key[:1] if "plot" in frame.columns else () for key in plots.keys]
     if "visit" not in frame.columns and all(name in frame and frame[name].dtype.kind in "iuf" for name in _PLACE):
         # Trees may have coordinates of their own. The least is the same in any row order.

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Floats
+from dendrofit.checks import require_count
 from dendrofit.errors import DataError, FitError, ModelError
 from dendrofit.files import Location
 from dendrofit.inventory.table import Trees, as_frame, content_order, numbers, plot_codes, ranked
@@ -16,7 +17,6 @@ from dendrofit.models.mean_fit import MeanFit, MeanModel
 from dendrofit.models.parts import Factor
 from dendrofit.models.plot_errors import PlotErrors
 from dendrofit.models.sklearn_adapter import sklearn_module
-from dendrofit.networks.checks import require_count
 from dendrofit.sampling import ByPlot, ByRow, Split
 
 _FEWEST_ROWS, _FEWEST_PLOTS = 10, 5

@@ -17,6 +17,7 @@ from dendrofit.models.stand import StandHeightsFit
 from dendrofit.models.stand_model import StandModelFit
 from dendrofit.models.stand_model import stored as stored_stand_model
 from dendrofit.models.stored_curve import array, by_plot, listed, require
+from dendrofit.models.wrapping import Wrapping
 
 LARGEST = 200 * 2**20  # bytes
 
@@ -54,7 +55,7 @@ def load(path: Location) -> Fit:
 
 
 def _store(fit: Fit) -> schema.Model:
-    match fit:
+    match fit := fit.saved if isinstance(fit, Wrapping) else fit:
         case CurveFit():
             return stored_curve.store(fit)
         case NetworkFit():

@@ -87,7 +87,8 @@ class Network(Settings, MeanModel):
         encoding = Encoding.learn(self.inputs, frame, observed, np.asarray(~held.all(axis=0)), self.scaling)
         x, quantities, averaged = encoding.encode(frame)
         architecture, y = self.architecture(x.shape[1]), encoding.scaled(observed)
-        jobs = [(architecture, x[order], y[order], out[order], self, int(rng.integers(2**31))) for out in held]
+        shuffled = x[order], y[order]
+        jobs = [(architecture, *shuffled, out[order], self, int(rng.integers(2**31))) for out in held]
         results = []
         for trained in Runner(len(jobs)).map(_train, jobs):
             results.append(trained)

@@ -127,6 +127,12 @@ class WithStandHeights:
         return str(self.model)
 
 
+def deriving_heights(model: Model, columns: Sequence[str]) -> Model:
+    """The model, wrapped if it uses stand heights. Derived any further out, they would hold its hidden heights."""
+    response, inputs = model.needs([*columns, *STAND_VARIABLES])
+    return WithStandHeights(model) if response == "height" and set(inputs) & set(HEIGHT_VARIABLES) else model
+
+
 def _own_inputs(inputs: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(["dbh", *(name for name in inputs if name not in HEIGHT_VARIABLES), *_DERIVED_FROM]))
 

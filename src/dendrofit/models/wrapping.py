@@ -23,6 +23,11 @@ class Wrapping:
             raise AttributeError(name)
         return getattr(self.inner, name)
 
+    @property
+    def saved(self) -> Fit:
+        """What goes into the model file."""
+        return self
+
     def noting(self, *notes: str) -> Self:
         return replace(self, inner=self.inner.noting(*notes))
 

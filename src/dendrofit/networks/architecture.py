@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from dendrofit.arrays import Floats, Ints
+from dendrofit.checks import require_choice, require_count
 from dendrofit.errors import ModelError
 from dendrofit.networks import passes
 from dendrofit.networks.activations import ACTIVATIONS, LINEAR, channels
-from dendrofit.networks.checks import require_choice, require_count
 
 MAX_INPUTS = 10_000
 MAX_DEPTH = 50

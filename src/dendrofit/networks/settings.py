@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
+from dendrofit.checks import require_choice, require_count
 from dendrofit.errors import ModelError
-from dendrofit.networks.checks import require_choice, require_count
 
 TRAINERS = ("auto", "lm", "rprop", "lbfgs", "adadelta", "adam")
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.checks import require_choice, require_count
 from dendrofit.inventory.stand import diameter_variables
 from dendrofit.inventory.table import Trees, as_frame, column, numbers, ranked, runs
-from dendrofit.networks.checks import require_choice, require_count
 from dendrofit.sampling.order import blind_places
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Ints
+from dendrofit.checks import require_count
 from dendrofit.errors import DataError, ModelError
 from dendrofit.inventory.table import column, ranked, ranked_sites
-from dendrofit.networks.checks import require_count
 from dendrofit.sampling.order import blind_places
 
 

@@ -28,7 +28,7 @@ _NEARLY = 0.05  # with no target, the aim is to come this near to the least erro
 
 def design(
     trees: Source,
-    model: str | Model = "auto",
+    model: str | Model = "stand",
     *,
     target: float | None = None,
     most: int = 10,

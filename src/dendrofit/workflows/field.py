@@ -20,6 +20,7 @@ FIELD: dict[str, Callable[[float], str | Model]] = {
     "correction factor": lambda x: CorrectionFactor(Curve("naslund", variance=Power("dbh"), breast_height=x)),
     "mixed": lambda _: "naslund",
     "network": lambda _: "network",
+    "stand": lambda _: "stand",
 }
 _NEED_PLOTS = ("generalized", "correction factor", "mixed")  # without, they are the simple curve again
 

@@ -7,7 +7,7 @@ from dendrofit.inventory import Inventory
 from dendrofit.models.contract import Model
 from dendrofit.models.curve import Curve
 from dendrofit.models.defaults import MixedByPlot, usual_network
-from dendrofit.models.stand import HEIGHT_VARIABLES, STAND_VARIABLES, WithStandHeights
+from dendrofit.models.stand import deriving_heights
 from dendrofit.models.stand_model import StandModel
 from dendrofit.workflows.auto import Auto
 
@@ -29,8 +29,7 @@ def specification(
         raise ModelError("Covariates and breast height belong in the model's specification, when one is given.")
     elif not hasattr(model, "needs"):
         raise ModelError("The model must be a name, a formula or a specification. To apply a fit, use predict.")
-    response, inputs = model.needs([*inventory.trees.columns, *STAND_VARIABLES])
-    return WithStandHeights(model) if response == "height" and set(inputs) & set(HEIGHT_VARIABLES) else model
+    return deriving_heights(model, inventory.trees.columns.tolist())
 
 
 def _named(name: str, inventory: Inventory, covariates: Sequence[str], breast_height: float) -> Model:

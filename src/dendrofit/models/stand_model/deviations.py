@@ -46,12 +46,14 @@ class Layout:
         """The layout, and each effect's kind and cluster."""
         tables = []
         for at, grouping in enumerate(groups):
-            table = pd.DataFrame({"group": grouping.codes, "site": sites})[grouping.codes >= 0]
-            table = table.groupby("group").agg(site=("site", "first"), rows=("site", "size")).reset_index()
-            if (np.bincount(table["site"], minlength=1) > _MOST_IN_SITE).any():
-                table["key"] = [grouping.keys[code] for code in table["group"]]
-                table = table.sort_values(["rows", "key"], ascending=False).groupby("site").head(_MOST_IN_SITE)
-            tables.append((table["group"].to_numpy(), table["site"].to_numpy(), np.full(len(table), at)))
+            labelled = grouping.codes >= 0
+            present, examples, rows = np.unique(grouping.codes[labelled], return_index=True, return_counts=True)
+            site = sites[labelled][examples]
+            if np.bincount(site, minlength=1).max() > _MOST_IN_SITE:
+                table = pd.DataFrame({"site": site, "rows": rows, "key": [grouping.keys[code] for code in present]})
+                kept = table.sort_values(["rows", "key"], ascending=False).groupby("site").head(_MOST_IN_SITE).index
+                present, site = present[kept], site[kept]
+            tables.append((present, site, np.full(len(site), at)))
         codes, site, which = map(np.concatenate, zip(*tables, strict=True))
         order, widths = np.argsort(site, kind="stable"), np.bincount(GROUPING)[which]
         firsts = np.empty(len(order), dtype=np.int64)

@@ -127,7 +127,7 @@ class StandModel:
         return numeric, categorical, notes
 
     def _backbone(self, dbh: Floats, height: Floats) -> tuple[float, float]:
-        """A pooled Näslund curve that rises and has no pole: the fitted one, or else a usual shape through the means."""
+        """A pooled Näslund curve that rises and has no pole: as fitted, or else a usual shape through the means."""
         with suppress(FitError):
             curve = Curve("naslund", breast_height=self.breast_height)
             a, b = curve.fit(pd.DataFrame({"dbh": dbh, "height": height})).estimates.fixed
