@@ -1,8 +1,8 @@
 """A file as people save it reads as the clean one does, or is refused with the reason."""
 
 import json
-import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from pandas.testing import assert_frame_equal
 
 from dendrofit.errors import DataError
 from dendrofit.inventory import read
+from dendrofit.inventory.delimited import decode
 
 CLEAN = "plot,species,dbh,height\n007,oak,20.5,18\n007,ash,31,\n8,oak,12.25,11.5\n"
 TREES = pd.DataFrame(
@@ -42,6 +43,7 @@ FORMS = {
     "title": "Cruise of 2020; north, by A. N.\n\n" + CLEAN,
     "details": "Plot:,7,Year:,2020\nSpecies:,mixed,,\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "Markdown fence": f"```csv\n{CLEAN}```\n",
     "units row": CLEAN.replace("height\n", "height\n,,(cm),m\n"),
     "dashes for units": CLEAN.replace("height\n", "height\n-,,-,-\n"),
     "blank rows": CLEAN.replace("18\n", "18\n\n  \n,,,\n") + "\n,,,\n",
@@ -78,6 +80,26 @@ def test_accents_survive(saved, encoding, named):
 def test_older_windows_encodings_are_detected(saved, header, species, encoding):
     inventory = read(saved(header + f"\n1;{species};20,5" * 40, encoding))
     assert (";".join(inventory.table), inventory["species"][0]) == (header, species)
+
+
+@pytest.mark.parametrize("species", ["Lärche", "Föhre", "Châtaignier", "Ipê", "Vië Véfî-Voçmümé"])
+def test_one_western_word_is_not_taken_for_chinese(saved, species):
+    assert read(saved(f"species,dbh\n{species},20\n", "cp1252"))["species"][0] == species
+
+
+def test_an_uncertain_encoding_is_never_silent(saved):
+    assert "--encoding" in read(saved("species,dbh\nÉpicéa,20\n", "cp1252")).notes[0]
+
+
+@given(st.text() | st.text("é±§ëüçî ,\n"))
+def test_valid_utf8_is_never_misread(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "utf8.csv"
+    path.write_bytes(f"dbh,{text}".encode())
+    assert decode(path, None) == (f"dbh,{text}", [])
+
+
+def test_a_ring_year_is_no_visit(saved):
+    assert "visit" not in read(saved("tree,year,ring_width_mm,dbh\nA,1999,1.5,20\n"))
 
 
 def test_an_accent_is_one_label_however_it_is_stored(saved):
@@ -150,15 +172,11 @@ def test_trees_are_found_on_a_later_sheet_under_a_title(workbook):
     assert inventory.table["plot"].tolist() == ["007", "007", 8]
 
 
-def test_an_open_document_spreadsheet(tmp_path):
-    text = '<table:table-cell office:value-type="string"><text:p>BHD</text:p></table:table-cell>'
-    number = '<table:table-cell office:value-type="float" office:value="20.5"/>'
-    rows = "".join(f"<table:table-row>{cell}</table:table-row>" for cell in (text, number))
-    with zipfile.ZipFile(tmp_path / "trees.ods", "w") as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        book.writestr("content.xml", f'<table:table table:name="Trees">{rows}</table:table>')
-    assert read(tmp_path / "trees.ods")["dbh"].tolist() == [20.5]
+@pytest.mark.parametrize("name", ["trees.xls", "trees.ods"])
+def test_other_kinds_of_workbook(name):
+    inventory = read(Path(__file__).parent / "saved" / name)
+    assert_frame_equal(inventory.trees, TREES)
+    assert inventory.row_numbers.tolist() == [3, 4, 5]
 
 
 def test_two_sheets_of_trees_need_a_choice(workbook):

@@ -42,6 +42,11 @@ class Reading:
     dominant_height: Annotated[str | None, _reading("Column of the plots' own dominant heights.")] = None
     lat: Annotated[str | None, _reading("Column of latitudes.")] = None
     lon: Annotated[str | None, _reading("Column of longitudes.")] = None
+    status: Annotated[str | None, _reading("Columns that mark dead, broken or leaning trees, as A,B; or none.")] = None
+    status_codes: Annotated[str | None, _reading("What their codes mean, as 2=dead,B=broken,L=leaning,1=sound.")] = None
+    join: Annotated[str | None, _reading("A file of plot attributes to join to the trees.")] = None
+    join_sheet: Annotated[str | None, _reading("The sheet of plot attributes, in that file or the trees' own.")] = None
+    join_on: Annotated[str | None, _reading("Columns to join by, as A,B or TREES=PLOTS. Default: the plot.")] = None
     dbh_unit: Annotated[str | None, _reading("cm, mm or in.")] = None
     height_unit: Annotated[str | None, _reading("m, dm or ft.")] = None
     sheet: Annotated[str | None, _reading("The workbook's sheet, by name or number.")] = None
@@ -53,6 +58,10 @@ class Reading:
     breast_height_age: Annotated[
         int | None, _reading("For .rwl ring widths: the years that a tree takes to reach breast height.")
     ] = None
+
+    def inputs(self, file: Path) -> list[Path]:
+        """Every file that will be read, none of which an output may replace."""
+        return [file, *(Path(other).expanduser() for other in (self.join, self.pith_offsets) if other)]
 
 
 def listed(text: str, separator: str = ",") -> list[str]:

@@ -21,6 +21,8 @@ STAND_VALUES = {
     "quadratic_mean_dbh": "dbh",
 }
 
+JOIN_OPTIONS = ("join", "join_sheet", "join_on")
+MOST_LISTED = 5
 RING_OPTIONS = ("pith_offsets", "breast_height_age")
 
 DIAMETER_VARIABLES = ("stems", "basal_area", "basal_area_larger", "quadratic_mean_dbh", "dominant_dbh", "lower_dbh")
@@ -46,6 +48,12 @@ class Columns:
     dominant_height: str | None = None
     lat: str | None = None
     lon: str | None = None
+    status: str | Sequence[str] | None = None  # "none" ignores columns with a usual name.
+    status_codes: str | Mapping[Any, str] | None = None  # As "2=dead,B=broken", or {2: "dead"}.
+    # A table of plot attributes: a file, a sheet of that file or else of the trees' own, and the columns to match.
+    join: str | PathLike[str] | pd.DataFrame | None = field(default=None, compare=False)
+    join_sheet: str | int | None = None
+    join_on: str | Sequence[str] | None = None
     dbh_unit: str | None = None  # Also the unit of a girth.
     height_unit: str | None = None
     sheet: str | int | None = None  # A name, or a position counted from 1.
@@ -60,6 +68,10 @@ class Columns:
             raise DataError("pith_offsets must be a file, a DataFrame or a mapping by series.")
         if (age := self.breast_height_age) is not None and not (isinstance(age, Real) and age in range(1000)):
             raise DataError(f"breast_height_age must be a whole number of years from 0 to 999, not {age!r}.")
+        if not isinstance(self.join, str | PathLike | pd.DataFrame | None):
+            raise DataError("join must be a file or a DataFrame.")
+        if self.join_on and self.join is None and self.join_sheet is None:
+            raise DataError("--join-on needs a table. Name it with --join or --join-sheet.")
         if self.dbh and self.girth:
             raise DataError("Give either --dbh or --girth, not both.")
         for name, units in (("dbh_unit", DBH_UNITS), ("height_unit", HEIGHT_UNITS)):
@@ -68,10 +80,10 @@ class Columns:
 
     def named(self) -> dict[str, list[str]]:
         """The columns that were named, by role."""
-        return {role: names for role in ROLES if (names := _texts(getattr(self, role)))}
+        return {role: names for role in ROLES if (names := texts(getattr(self, role)))}
 
     def missing_codes(self) -> list[str]:
-        return _texts(self.missing)
+        return texts(self.missing)
 
 
 def option(name: str) -> str:
@@ -82,7 +94,12 @@ def quoted(names: Iterable[object], between: str = ", ") -> str:
     return between.join(repr(str(name)) for name in names)
 
 
-def _texts(given: object) -> list[str]:
+def abridged(values: Sequence[object]) -> str:
+    more = len(values) - MOST_LISTED
+    return ", ".join(map(repr, values[:MOST_LISTED])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def texts(given: object) -> list[str]:
     if isinstance(given, Iterable) and not isinstance(given, str):
         return [str(item) for item in given]
     return [] if given is None else [str(given)]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from dataclasses import replace
@@ -27,6 +28,8 @@ SAMPLE_CHARACTERS = 65_536
 
 def read_delimited(path: Path, options: Columns) -> Source:
     text, notes = decode(path, options.encoding)
+    if "```" in text:  # Pasted from Markdown. The emptied lines keep the rows' numbers.
+        text = re.sub(r"(?m)^```\w*", "", text)
     if not text or text.isspace():
         raise DataError(f"{path.name} is empty. Save or export it again.")
 
@@ -50,7 +53,9 @@ def decode(path: Path, encoding: str | None) -> tuple[str, list[str]]:
             return content.decode(encoding).removeprefix("\ufeff"), []
         except (LookupError, UnicodeError) as error:
             raise DataError(f"{path.name} cannot be read as {encoding}: {error}. Try another --encoding.") from error
-    match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
+    # Odd symbols are no fault in a table, so none rules an encoding out. Other text is hardly ever valid UTF-8.
+    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda x: (x.encoding != "utf_8", x.chaos, ENCODINGS.index(x.encoding)), default=None)
     if match is None:
         raise DataError(
             f"{path.name} is not text in a known encoding. Name one with --encoding or, "

@@ -1,12 +1,13 @@
 """An inventory: the input as it came, beside its trees in standard names and units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from dendrofit.arrays import Ints
+from dendrofit.arrays import Bools, Ints
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, option, quoted
 from dendrofit.inventory.source import Source
@@ -28,10 +29,11 @@ class Inventory:
     dbh_unit: str
     height_unit: str
     notes: tuple[str, ...]
+    marks: dict[str, Bools] = field(default_factory=dict)  # The rows that are "dead", "broken" or "leaning".
 
     @property
     def table(self) -> pd.DataFrame:
-        """The input, unchanged. From a text file, every cell is text."""
+        """The input, unchanged, and then any joined columns. From a text file, every cell is text."""
         return self.source.table
 
     @property
@@ -50,6 +52,22 @@ class Inventory:
     @property
     def path(self) -> Path | None:
         return self.source.path
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that was read, none of which an output may replace."""
+        offsets = self.options.pith_offsets
+        others = [Path(offsets).expanduser()] if isinstance(offsets, str | PathLike) else []
+        return [*filter(None, [self.path, self.source.joined_path]), *others]
+
+    @property
+    def breast_height(self) -> float:
+        """In metres, as is usual where the file's unit of diameter is used."""
+        return 1.37 if self.dbh_unit == "in" else 1.3
+
+    def columns_of(self, role: str) -> tuple[str, ...]:
+        names = self.roles[role]
+        return (names,) if isinstance(names, str) else names
 
     def in_standard_units(self, column: str) -> float:
         """The size of the file's unit for a column of `trees`."""

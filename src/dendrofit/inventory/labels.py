@@ -10,13 +10,17 @@ from dendrofit.inventory.source import Source
 
 def read_labels(source: Source, names: list[str], role: str, notes: list[str]) -> pd.Series:
     """One label a row from one or more columns, missing where any of them is blank."""
-    parts = [_labels(source, name) for name in names]
+    labels = combined_labels(source, names)
     if role == "species":
-        parts = [_in_one_case(part, notes) for part in parts]
-    labels = parts[0] if len(parts) == 1 else _combine(parts)
+        labels = _in_one_case(labels, notes)
     if role in ("plot", "visit") and (blank := labels.isna().to_numpy()).any():
         notes.append(f"Some rows ({blank.sum():,}, from row {source.row_numbers[blank.argmax()]}) have no {role}.")
     return labels
+
+
+def combined_labels(source: Source, names: list[str]) -> pd.Series:
+    parts = [_labels(source, name) for name in names]
+    return parts[0] if len(parts) == 1 else _combine(parts)
 
 
 def plot_columns(source: Source, names: list[str], were_named: bool, notes: list[str]) -> list[str]:

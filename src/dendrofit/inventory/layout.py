@@ -10,7 +10,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Ints
 from dendrofit.inventory.cells import NUMBER
 from dendrofit.inventory.columns import MEASURES, Columns
-from dendrofit.inventory.names import distinct, meaning_of, unit_called, words
+from dendrofit.inventory.names import distinct, role_of, unit_called, words
 from dendrofit.inventory.source import Dialect, Source
 
 SEARCHED_ROWS = 50
@@ -32,14 +32,10 @@ class Header(NamedTuple):
 def find_header(rows: Sequence[Sequence[object]], options: Columns) -> Header:
     named = {tuple(words(name)): role for role, names in options.named().items() for name in names}
 
-    def role_of(cell: str) -> str | None:
-        meaning = meaning_of(cell)
-        return named.get(tuple(words(cell))) or (meaning.role if meaning else None)
-
     def weigh(position: int, row: Sequence[object]) -> Header:
         filled = [text for cell in row if (text := str(cell).strip())]
         texts = [text for text in filled if not re.match(NUMBER, text)]
-        roles = {role for text in texts if (role := role_of(text))}
+        roles = {role for text in texts if (role := named.get(tuple(words(text))) or role_of(text))}
         if len(roles) <= len(filled) - len(texts):  # "Plot:, 12" is a title, and a tree's class may be "D".
             roles = set()
         return Header(len(roles.intersection(MEASURES)), len(roles), len(texts), position)
@@ -81,7 +77,7 @@ def _units(row: pd.Series) -> dict[str, str] | None:
         return None
     units = {name: unit for name, cell in row.items() if (unit := unit_called(str(cell)))}
     # A lone "M" or "in" elsewhere could be a code.
-    measured = any(meaning.role in MEASURES for name in units if (meaning := meaning_of(name)))
+    measured = any(role_of(name) in MEASURES for name in units)
     only_dashes = not any(str(cell).strip(" -") for cell in row)
     return units if measured or len(units) > 1 or only_dashes else None
 

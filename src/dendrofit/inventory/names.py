@@ -36,6 +36,8 @@ SYNONYMS = {
     "dominant_height": """dominantheight
         | hdom domheight domht heightdominant topheight topht htop h100 alturadominante oberhohe oberhoehe
         hauteurdominante 优势高 优势木高 优势木平均高 優勢高 | h0 ho""",
+    "status": """status treestatus statuscd condition treecondition treeclass vitality estado situacao condicao
+        categoria condicion zustand baumstatus etat statut 状态 生长状态 存活状态""",
     "lat": "lat latitude latitud breitengrad 纬度",
     "lon": "lon lng longitude langengrad 经度 | long",
 }
@@ -81,6 +83,10 @@ def unit_called(text: str) -> str | None:
 @lru_cache(maxsize=4096)
 def meaning_of(name: str) -> Meaning | None:
     return _MEANINGS.get(_split(name)[0])
+
+
+def role_of(name: str) -> str | None:
+    return meaning.role if (meaning := meaning_of(name)) else None
 
 
 def distinct(names: Iterable[str]) -> list[str]:

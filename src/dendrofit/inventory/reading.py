@@ -10,8 +10,9 @@ import pandas as pd
 
 from dendrofit.arrays import Floats
 from dendrofit.errors import DataError
+from dendrofit.inventory.attributes import join
 from dendrofit.inventory.cells import is_numeric, typed
-from dendrofit.inventory.columns import LABELS, RING_OPTIONS, ROLES, STAND_VALUES, Columns
+from dendrofit.inventory.columns import JOIN_OPTIONS, LABELS, RING_OPTIONS, ROLES, STAND_VALUES, Columns
 from dendrofit.inventory.inventory import Inventory
 from dendrofit.inventory.labels import plot_columns, read_labels
 from dendrofit.inventory.names import unused
@@ -19,6 +20,7 @@ from dendrofit.inventory.pith import offsets_table
 from dendrofit.inventory.quantities import length_unit, read_quantity, square_metres, stand_value_unit
 from dendrofit.inventory.roles import assign_roles
 from dendrofit.inventory.source import Source, from_frame
+from dendrofit.inventory.status import read_marks, status_columns
 from dendrofit.inventory.units import STANDARD, check_units
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -37,12 +39,28 @@ def read(source: str | PathLike[str] | pd.DataFrame | Inventory, **options: Any)
         return _reinterpret(source, options) if options else source
     columns = Columns(**options)
     if isinstance(source, pd.DataFrame):
-        return _interpret(from_frame(source), columns)
-    path = Path(source).expanduser()
-    loaded = replace(_load(path, columns), path=path.absolute())
+        return _interpret(_joined(from_frame(source), columns), columns)
+    return _interpret(_joined(_load_rows(source, columns), columns), columns)
+
+
+def _load_rows(file: str | PathLike[str], options: Columns) -> Source:
+    path = Path(file).expanduser()
+    loaded = replace(_load(path, options), path=path.absolute())
     if loaded.table.empty:
         raise DataError(f"{loaded.name} has no rows under its header. Check that it is the right file.")
-    return _interpret(loaded, columns)
+    return loaded
+
+
+def _joined(trees: Source, options: Columns) -> Source:
+    if options.join is None and options.join_sheet is None:
+        return trees
+    if isinstance(options.join, pd.DataFrame):
+        return join(trees, from_frame(options.join, "the joined table"), options)
+    file, sheet = options.join or trees.path, options.join_sheet
+    if file is None or (sheet is not None and Path(file).suffix.lower() not in WORKBOOKS):
+        raise DataError("--join-sheet needs a workbook. Name one with --join.")
+    plots = _load_rows(file, Columns(sheet=sheet, encoding=options.encoding))
+    return join(trees, plots if sheet is None else replace(plots, name=f"sheet {sheet!r} of {plots.name}"), options)
 
 
 def _load(path: Path, options: Columns) -> Source:
@@ -79,7 +97,12 @@ def _reinterpret(inventory: Inventory, changes: dict[str, Any]) -> Inventory:
         raise DataError(f"{inventory.name} is already read. For another sheet or encoding, read the file again.")
     if "dbh" in changes or "girth" in changes:
         changes = {"dbh": None, "girth": None} | changes
-    return _interpret(inventory.source, replace(inventory.options, **changes))
+    options = replace(inventory.options, **changes)
+    if not changes.keys() & JOIN_OPTIONS:
+        return _interpret(inventory.source, options)
+    if any(getattr(inventory.options, name) is not None for name in JOIN_OPTIONS):
+        raise DataError(f"A table is already joined to {inventory.name}. For another, read the file again.")
+    return _interpret(_joined(inventory.source, options), options)
 
 
 def _interpret(source: Source, options: Columns) -> Inventory:
@@ -107,8 +130,12 @@ def _interpret(source: Source, options: Columns) -> Inventory:
     others = _other_columns(source, roles, as_written, notes)
     others |= {name: values for name, values in numbers.items() if name not in ROLES}
     trees = pd.DataFrame(standard | others, index=source.table.index)
+    free = [name for name in source.header if not any(name in names for names in roles.values())]
+    if status := status_columns(free, source.header, options):
+        roles["status"] = status
+    marks = read_marks(source, status, options, notes)
     shown = {role: names[0] if len(names) == 1 else tuple(names) for role, names in roles.items()}
-    return Inventory(source, options, trees, shown, dbh_unit, height_unit, tuple(notes))
+    return Inventory(source, options, trees, shown, dbh_unit, height_unit, tuple(notes), marks)
 
 
 def _standardise(

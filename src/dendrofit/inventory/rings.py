@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.errors import DataError
-from dendrofit.inventory.columns import Columns, quoted
+from dendrofit.inventory.columns import Columns, abridged
 from dendrofit.inventory.delimited import decode
 from dendrofit.inventory.names import distinct
 from dendrofit.inventory.pith import INNERMOST_RINGS, Offset, read_offsets
@@ -19,7 +19,6 @@ from dendrofit.inventory.units import CENTIMETRES
 LETTERED = re.compile(r"(.*\d)[-_.]?[A-Za-z]")
 # Ids that number the trees straight through would also end in 0 and 5 to 9.
 NUMBERED = re.compile(r"(.*\d\d)[1-4]")
-MOST_LISTED = 5
 
 
 def read_rings(path: Path, options: Columns, offsets: Source | None) -> Source:
@@ -33,7 +32,7 @@ def read_rings(path: Path, options: Columns, offsets: Source | None) -> Source:
         notes.append("With no breast_height_age, ages are counted from the pith at the height of the core.")
     if gapped := [core for core, series in zip(cores, found, strict=True) if (np.diff(series.years) > 1).any()]:
         notes.append(
-            f"Unmeasured years in series {_listed(gapped)} have no rows. "
+            f"Unmeasured years in series {abridged(gapped)} have no rows. "
             "Later diameters include widths interpolated for them."
         )
     tables = [
@@ -62,7 +61,7 @@ def _trees(ids: list[str], cores: list[str], notes: list[str]) -> list[str]:
     repeated = [name for name, count in Counter(ids).items() if count > 1]
     if repeated:
         notes.append(
-            f"Ids that name more than one series ({_listed(repeated)}) cannot all be right. "
+            f"Ids that name more than one series ({abridged(repeated)}) cannot all be right. "
             "Their repeats were numbered, and each of these series is its own tree."
         )
     return [core if name in repeated else tree for name, core, tree in zip(ids, cores, trees, strict=True)]
@@ -83,8 +82,8 @@ def _given_offsets(cores: list[str], source: Source | None, notes: list[str]) ->
     offsets = read_offsets(source, notes) if source else {}
     if unknown := [name for name in offsets if name not in cores]:
         if len(unknown) == len(offsets):
-            raise DataError(f"The pith offsets are for {_listed(unknown)}, but the series are {_listed(cores)}.")
-        notes.append(f"Pith offsets for {_listed(unknown)} match no series, and were not used.")
+            raise DataError(f"The pith offsets are for {abridged(unknown)}, but the series are {abridged(cores)}.")
+        notes.append(f"Pith offsets for {abridged(unknown)} match no series, and were not used.")
     given = [offsets.get(core, Offset()) for core in cores]
     estimated = f"estimated from the mean width of the innermost {INNERMOST_RINGS} rings"
     assumptions = {
@@ -94,10 +93,5 @@ def _given_offsets(cores: list[str], source: Source | None, notes: list[str]) ->
     }
     for blanks, assumption in assumptions.items():
         if names := [core for core, offset in zip(cores, given, strict=True) if tuple(np.isnan(offset)) == blanks]:
-            notes.append(f"Series {_listed(names)} {assumption}.")
+            notes.append(f"Series {abridged(names)} {assumption}.")
     return given
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - MOST_LISTED
-    return quoted(names[:MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")

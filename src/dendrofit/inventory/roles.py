@@ -1,5 +1,7 @@
 """Which columns play which role."""
 
+from collections.abc import Sequence
+
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, option, quoted
 from dendrofit.inventory.names import meaning_of, words
@@ -8,11 +10,17 @@ from dendrofit.inventory.names import meaning_of, words
 INTERCHANGEABLE = ("tree", "species")
 
 
-def assign_roles(header: list[str], options: Columns, notes: list[str]) -> dict[str, list[str]]:
+def assign_roles(
+    header: list[str], options: Columns, notes: list[str], sought: Sequence[str] = ROLES
+) -> dict[str, list[str]]:
     """The columns of each role: those that were named, else the one with the surest usual name."""
-    roles = {role: _find_all(names, header, role) for role, names in options.named().items()}
+    roles = {role: find_columns(names, header, role) for role, names in options.named().items()}
     free = [name for name in header if not any(name in names for names in roles.values())]
-    for role in ROLES:
+    # A ring's year is when the wood grew, not when the plot was visited.
+    has_rings = any(words(name)[:2] == ["ring", "width"] for name in header)
+    for role in sought:
+        if role == "visit" and has_rings:
+            continue
         has_diameter = role in ("dbh", "girth") and ("dbh" in roles or "girth" in roles)
         if role not in roles and not has_diameter and (name := _surest(candidates(free, role), role, notes)):
             roles[role] = [name]
@@ -39,8 +47,8 @@ def _surest(ranks: dict[str, int], role: str, notes: list[str]) -> str | None:
     return best[0]
 
 
-def _find_all(names: list[str], header: list[str], role: str) -> list[str]:
-    if role == "plot":
+def find_columns(names: list[str], header: list[str], role: str) -> list[str]:
+    if role in ("plot", "status", "join_on"):
         names = [part for name in names for part in ([name] if name in header else name.split(","))]
     elif len(names) > 1:
         raise DataError(f"{option(role)} takes one column, not {quoted(names, ' and ')}.")

@@ -25,6 +25,7 @@ class Source:
     units: dict[str, str] = field(default_factory=dict)  # By column, from a row of units under the header.
     notes: tuple[str, ...] = ()
     path: Path | None = None
+    joined_path: Path | None = None  # The file of plot attributes, whose columns end `table`.
 
     @property
     def header(self) -> list[str]:

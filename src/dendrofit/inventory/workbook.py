@@ -9,6 +9,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dendrofit.errors import DataError
+from dendrofit.inventory.capacity import check_capacity
 from dendrofit.inventory.columns import Columns, quoted
 from dendrofit.inventory.layout import Header, find_header, lay_out
 from dendrofit.inventory.source import Source
@@ -17,6 +18,7 @@ Rows = list[list[Any]]
 
 
 def read_workbook(path: Path, options: Columns) -> Source:
+    check_capacity(path)
     sheets = _load(path, options.sheet)
     headers = {name: find_header(rows, options) for name, rows in sheets.items() if rows}
     if not headers:
@@ -26,8 +28,10 @@ def read_workbook(path: Path, options: Columns) -> Source:
     name = _sheet_with_trees(headers)
     rows, first = sheets[name], headers[name].position + 1
 
-    body = pd.DataFrame(rows[first:], columns=range(len(rows[0])), dtype=object)
-    source = lay_out(path.name, rows[first - 1], body, np.arange(first, len(rows)) + 1)
+    width = len(rows[0])
+    filled = [number for number in range(first, len(rows)) if rows[number].count("") < width]
+    body = pd.DataFrame([rows[number] for number in filled], columns=range(width), dtype=object)
+    source = lay_out(path.name, rows[first - 1], body, np.array(filled, dtype=np.int64) + 1)
     table = source.table.mask(source.table == "").infer_objects()
     notes = [f"The trees were read from sheet {name!r}; --sheet changes that."] if len(headers) > 1 else []
     return replace(source, table=table, notes=(*notes, *source.notes))

@@ -67,7 +67,7 @@ def _typed_table(inventory: Inventory, *, cell_by_cell: bool = False) -> pd.Data
     source = inventory.source
     if source.dialect is None:
         return source.table
-    roles = {name: role for role, names in inventory.roles.items() for name in _each(names)}
+    roles = {name: role for role in inventory.roles for name in inventory.columns_of(role)}
 
     def convert(name: str, text: pd.Series) -> pd.Series:
         column = typed(text, source.decimal, is_label=roles.get(name) in LABELS)
@@ -79,7 +79,3 @@ def _typed_table(inventory: Inventory, *, cell_by_cell: bool = False) -> pd.Data
         return text.mask(text == "")
 
     return pd.DataFrame({name: convert(name, text) for name, text in source.table.items()})
-
-
-def _each(names: str | tuple[str, ...]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else names

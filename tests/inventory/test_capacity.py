@@ -1,0 +1,34 @@
+import zipfile
+
+import pytest
+import xlsxwriter
+
+from dendrofit.errors import DataError
+from dendrofit.inventory import capacity, read
+
+
+def test_a_far_cell_is_refused_unless_it_is_only_formatted(tmp_path):
+    for name, value in ("stray", 1), ("formatted", None):
+        with xlsxwriter.Workbook(tmp_path / f"{name}.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["dbh", 20])
+            sheet.write("XFD1048576", value, book.add_format({"bold": True}))
+    with pytest.raises(DataError, match="row 1,048,576 and column 16,384"):
+        read(tmp_path / "stray.xlsx")
+    assert len(read(tmp_path / "formatted.xlsx")) == 1
+
+
+def test_repeated_rows_count(tmp_path):
+    cell = '<table:table-cell table:number-columns-repeated="1000" office:value-type="float" office:value="1"/>'
+    row = f'<table:table-row table:number-rows-repeated="1000000">{cell}</table:table-row>'
+    with zipfile.ZipFile(tmp_path / "trees.ods", "w") as book:
+        book.writestr("content.xml", f"<table:table>{row}</table:table>")
+    with pytest.raises(DataError, match="over the limit"):
+        read(tmp_path / "trees.ods")
+
+
+def test_the_unpacked_size_counts(workbook, monkeypatch):
+    path = workbook(Trees=[["dbh"], *[[20]] * 1000])
+    monkeypatch.setattr(capacity, "LARGEST", 2 * path.stat().st_size)
+    with pytest.raises(DataError, match="unpacks to"):
+        read(path)
