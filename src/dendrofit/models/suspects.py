@@ -1,62 +1,107 @@
-"""Measurements too odd to learn from, such as a slipped decimal point. The rule rests on medians alone."""
+"""Measurements too odd to learn from, such as a slipped decimal point. The rule rests on medians and quartiles."""
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
-from dendrofit.inventory import plot_codes
+from dendrofit.inventory import Inventory, plot_codes
+from dendrofit.inventory.status import DEAD
 from dendrofit.inventory.table import numbers
 
 TALLEST_TREE_M, THICKEST_TREE_CM = 130.0, 1200.0
-TOO_THICK = "the diameter is implausibly large"
+TOO_THICK, TOO_THIN = "the diameter is implausibly large", "the diameter is implausibly small"
+MARKED = "the status is {}"
+IS_DEAD = MARKED.format(DEAD)
 GROSS_RATIO = 3.0  # a height must be this many times too tall or too short
 GROSS_DEVIATIONS = 5.0  # and this many robust standard deviations from its plot's trend
+# Height changes slowly with diameter, so a tenfold diameter may put it out by only this much.
+TELLING_RATIO, TELLING_DEVIATIONS = 1.8, 3.5
+FOREIGN_RATIO = 3.0  # times beyond the quartiles of the plot's diameters
+
+
+def marked(inventory: Inventory) -> dict[str, Bools]:
+    """The reasons that the file itself gives to set a tree aside."""
+    return {MARKED.format(state): rows for state, rows in inventory.marks.items()}
 
 
 def suspects(frame: pd.DataFrame, breast_height: float) -> dict[str, Bools]:
     """Each reason to set a tree aside, with its rows."""
-    dbh = numbers(frame, "dbh")
+    dbh, plot = numbers(frame, "dbh"), plot_codes(frame)
     height = numbers(frame, "height") if "height" in frame else np.full(len(frame), np.nan)
-    too_thick = dbh > _thickest_credible(dbh[np.isfinite(dbh)])
+    too_thick = dbh > _thickest_credible(dbh, height)
     too_low = (height < breast_height) & np.isfinite(dbh)
+    too_thin, excess = np.zeros(len(frame), dtype=bool), np.zeros(len(frame))
     judged = (dbh > 0) & (height > 0) & ~too_thick & ~too_low
-    excess = np.zeros(len(frame))
     if judged.sum() > 3:
-        excess[judged] = _excess(dbh[judged], height[judged], plot_codes(frame)[judged])
+        own = dbh[judged]
+        lower, upper = (_plot_quantile(dbh, plot, share)[judged] for share in (0.25, 0.75))
+        thick, thin = own > FOREIGN_RATIO * upper, own < lower / FOREIGN_RATIO
+        departure, spread = _departures(own, height[judged], plot[judged], ~thick & ~thin)
+        found, telling = departure(own), np.maximum(np.log(TELLING_RATIO), TELLING_DEVIATIONS * spread)
+        # The diameter is to blame where it is foreign to its plot, and moving its decimal point explains the height.
+        too_thick[judged] = thick & (found < -telling) & (np.abs(departure(own / 10)) < -found / 2)
+        too_thin[judged] = thin & (found > telling) & (np.abs(departure(own * 10)) < found / 2)
+        excess[judged] = found / _gross(spread)
+        excess[too_thick | too_thin] = 0
     return {
         TOO_THICK: too_thick,
+        TOO_THIN: too_thin,
         "the measured height is below breast height": too_low,
         "the measured height is implausibly tall for this diameter": (excess > 1) | (height > TALLEST_TREE_M),
         "the measured height is implausibly short for this diameter": excess < -1,
     }
 
 
-def _thickest_credible(dbh: Floats) -> float:
-    """Real giants trail off gradually. A typing error stands alone, far beyond the next thickest tree."""
-    if len(dbh) < 8:
+def _thickest_credible(dbh: Floats, height: Floats) -> float:
+    """Real giants trail off gradually. Typing errors stand apart, far beyond the next thickest tree."""
+    known = dbh[np.isfinite(dbh)]
+    if len(known) < 8:
         return THICKEST_TREE_CM
-    count = max(2, len(dbh) // 100)
-    top = np.sort(np.partition(dbh, -count - 1)[-count - 1 :])
-    leaps = np.flatnonzero((top[1:] > 2 * top[:-1]) & (top[1:] > 2.5 * top[0]))
-    return min(float(top[leaps[0]]), THICKEST_TREE_CM) if len(leaps) else THICKEST_TREE_CM
+    count = max(2, min(5, len(known) // 10), len(known) // 33)
+    top = np.sort(np.partition(known, -count - 1)[-count - 1 :])
+    for limit in top[:-1][(top[1:] > 2 * top[:-1]) & (top[1:] > 2.5 * top[0])]:
+        giants, others = (height[side & np.isfinite(height)] for side in (dbh > limit, dbh <= limit))
+        # Veterans over a young stand are apart too, but they also tower over it.
+        if not (len(giants) and len(others) and np.median(giants) > 1.25 * np.quantile(others, 0.95)):
+            return min(float(limit), THICKEST_TREE_CM)
+    return THICKEST_TREE_CM
 
 
-def _excess(dbh: Floats, height: Floats, plot: Ints) -> Floats:
-    """Each tree's departure in log height, as a multiple of what is credible."""
-    size = np.log(dbh + 1)
+def _departures(dbh: Floats, height: Floats, plot: Ints, is_usual: Bools) -> tuple[Callable[[Floats], Floats], Floats]:
+    """Each tree's departure in log height, as a function of its diameter, and the robust SD to judge that by."""
+    # Mistyped diameters gather at the two ends, where they would make the trend their own.
+    usual = is_usual if is_usual.sum() > 3 else np.ones(len(dbh), dtype=bool)
+    size = np.log(dbh[usual] + 1)
     # The slope of 0.6 holds roughly for any trees, and medians by diameter class correct it.
-    departure = pd.Series(np.log(height) - 0.6 * size)
-    classes = np.searchsorted(np.quantile(size, np.linspace(0, 1, min(30, len(dbh) // 15) + 1)[1:-1]), size)
-    trend = pd.DataFrame({"size": size, "departure": departure}).groupby(classes).median()
-    departure -= np.interp(size, trend["size"], trend["departure"])
-    by_plot = departure.groupby(plot)
+    classes = np.searchsorted(np.quantile(size, np.linspace(0, 1, min(30, len(size) // 15) + 1)[1:-1]), size)
+    trend = pd.DataFrame({"size": size, "level": np.log(height[usual]) - 0.6 * size}).groupby(classes).median()
+
+    def from_trend(diameters: Floats) -> Floats:
+        sizes = np.log(diameters + 1)
+        return np.log(height) - 0.6 * sizes - np.interp(sizes, trend["size"], trend["level"])
+
+    overall = from_trend(dbh)
+    spread = _spread(overall)
+    # Gross errors get no vote on their plot's level, since a crew may repeat one all through a plot.
+    votes = pd.Series(overall).where(np.abs(overall) < _gross(spread)).groupby(plot)
     # One or two heights cannot outvote an error, so they are judged against all plots.
-    has_median = (by_plot.transform("size").to_numpy() > 2) & (plot >= 0)
-    local = (departure - by_plot.transform("median")).to_numpy()
+    has_level = (votes.transform("count").to_numpy() > 2) & (plot >= 0)
+    level = np.where(has_level, votes.transform("median"), 0.0)
+    spreads = np.where(has_level, _spread((overall - level)[has_level]), spread)
+    return lambda diameters: from_trend(diameters) - level, spreads
 
-    def limit(values: Floats) -> float:
-        spread = 1.4826 * float(np.median(np.abs(values))) if len(values) else 0.0
-        return max(np.log(GROSS_RATIO), GROSS_DEVIATIONS * spread)
 
-    overall = departure.to_numpy()
-    return np.where(has_median, local / limit(local[has_median]), overall / limit(overall))
+def _plot_quantile(dbh: Floats, plot: Ints, share: float) -> Floats:
+    """Of the diameters in each tree's plot or, where those are too few, in the file."""
+    by_plot = pd.Series(dbh).groupby(plot)
+    return np.where(by_plot.transform("count") > 4, by_plot.transform("quantile", share), np.nanquantile(dbh, share))
+
+
+def _spread(departures: Floats) -> float:
+    return 1.4826 * float(np.median(np.abs(departures))) if len(departures) else 0.0
+
+
+def _gross(spread: Floats | float) -> Floats:
+    return np.maximum(np.log(GROSS_RATIO), GROSS_DEVIATIONS * spread)

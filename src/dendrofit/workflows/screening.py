@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools
 from dendrofit.errors import DataError
-from dendrofit.inventory import Inventory, plot_codes
+from dendrofit.inventory import Inventory, diameter_variables, plot_codes
+from dendrofit.inventory.doubts import at_breast_height, duplicated
 from dendrofit.models.contract import any_of
 from dendrofit.models.stand import (
     DOMINANT_SHARE,
@@ -17,7 +19,7 @@ from dendrofit.models.stand import (
     stand_variables,
     with_diameter_variables,
 )
-from dendrofit.models.suspects import TOO_THICK, suspects
+from dendrofit.models.suspects import IS_DEAD, TOO_THICK, TOO_THIN, marked, suspects
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +29,41 @@ class Screened:
     trees: pd.DataFrame  # with the response erased where it is suspect
     reasons: dict[str, Bools]
     assumptions: tuple[str, ...] = ()
+    breast_height: float = 1.3
 
     @property
     def set_aside(self) -> Bools:
         return any_of(self.reasons.values(), len(self.trees))
 
     @property
+    def wrong_diameter(self) -> Bools:
+        return self._any_of(TOO_THICK, TOO_THIN)
+
+    @property
+    def uncounted(self) -> Bools:
+        """Trees that are no part of the living stand's figures. A broken or leaning tree still takes up room."""
+        return self._any_of(TOO_THICK, TOO_THIN, IS_DEAD)
+
+    @cached_property
     def notes(self) -> list[str]:
-        count = int(self.set_aside.sum())
-        rows = ", ".join(map(str, self.inventory.row_numbers[self.set_aside][:5])) + ", ..." * (count > 5)
-        what = "tree was set aside (row" if count == 1 else "trees were set aside (rows"
-        return [*self.assumptions, *[f"{count:,} implausible {what} {rows})."] * (count > 0)]
+        inventory = self.inventory
+        is_marked = self._any_of(*marked(inventory))
+        kinds = {f"{{}} {state} {{}} set aside": rows for state, rows in inventory.marks.items()}
+        kinds["{} implausible {} set aside"] = self.set_aside & ~is_marked
+        if self.response == "height":
+            kinds["{} {} exactly at breast height"] = at_breast_height(inventory, self.breast_height) & ~self.set_aside
+        if "tree" in inventory:  # Unnumbered trees are often alike.
+            kinds["{} {} listed before with the same values, and kept"] = duplicated(inventory)
+        return [*self.assumptions, *(self._note(text, rows) for text, rows in kinds.items() if rows.any())]
+
+    def _note(self, text: str, rows: Bools) -> str:
+        count = int(rows.sum())
+        numbers = ", ".join(map(str, self.inventory.row_numbers[rows][:5])) + ", ..." * (count > 5)
+        subject, label = ("tree was", "row") if count == 1 else ("trees were", "rows")
+        return f"{text.format(f'{count:,}', subject)} ({label} {numbers})."
+
+    def _any_of(self, *reasons: str) -> Bools:
+        return any_of((self.reasons[reason] for reason in reasons if reason in self.reasons), len(self.trees))
 
     def require_measurements(self) -> None:
         self.inventory.require(self.response)
@@ -55,8 +81,8 @@ def screen(inventory: Inventory, response: str, inputs: Sequence[str], breast_he
         trees = trees.drop(columns=original, errors="ignore")
     if response not in trees:
         trees[response] = np.nan
-    reasons = suspects(trees, breast_height) if response == "height" and "dbh" in trees else {}
-    screened = Screened(inventory, response, trees, reasons)
+    reasons = suspects(trees, breast_height) | marked(inventory) if response == "height" and "dbh" in trees else {}
+    screened = Screened(inventory, response, trees, reasons, breast_height=breast_height)
     trees[response] = trees[response].mask(screened.set_aside)
     _refuse_tree_values(trees, inputs)
     lacking = [name for name in inputs if name not in trees]
@@ -64,13 +90,16 @@ def screen(inventory: Inventory, response: str, inputs: Sequence[str], breast_he
     if not lacking:
         return screened
     inventory.require("dbh")
-    # A mistyped diameter would distort its whole plot's basal area.
-    credible = trees.assign(dbh=trees["dbh"].mask(reasons.get(TOO_THICK, np.zeros(len(trees), dtype=bool))))
+    # A mistyped diameter would distort its whole plot's basal area, and a dead tree competes with none.
+    credible = trees.assign(dbh=trees["dbh"].mask(screened.uncounted))
     if set(lacking) & set(HEIGHT_VARIABLES):  # for a model that cannot derive them, such as a published one
         derived = stand_variables(credible, breast_height)
         notes = derived.attrs.pop("notes")
     else:
         derived, notes = with_diameter_variables(credible)
+    if "basal_area_larger" in lacking and screened.uncounted.any():  # Such a tree still needs a prediction.
+        among_all = diameter_variables(trees)[0]["basal_area_larger"]
+        derived["basal_area_larger"] = derived["basal_area_larger"].mask(screened.uncounted, among_all)
     return replace(screened, trees=derived.assign(dbh=trees["dbh"]), assumptions=tuple(notes))
 
 
