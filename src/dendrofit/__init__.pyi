@@ -50,6 +50,8 @@ from .sampling import NoTrees as NoTrees
 from .sampling import RandomTrees as RandomTrees
 from .sampling import Spread as Spread
 from .sampling import Thickest as Thickest
+from .workflows.checking import Check as Check
+from .workflows.checking import check as check
 from .workflows.comparing import compare as compare
 from .workflows.comparison import Comparison as Comparison
 from .workflows.designing import DesignAdvice as DesignAdvice

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import dendrofit as dn
-from dendrofit.cli import comparing, filling, fitting, options
+from dendrofit.cli import checking, comparing, filling, fitting, options
 from dendrofit.cli.groups import grouped
 from dendrofit.cli.status import showing_progress
 from dendrofit.errors import OutputError
@@ -28,6 +28,7 @@ def dendrofit(
     """Fill in missing tree heights and model growth, with honest errors."""
 
 
+app.command()(checking.check)
 app.command()(filling.impute)
 app.command()(fitting.fit)
 app.command()(filling.predict)
