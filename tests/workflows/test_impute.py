@@ -177,3 +177,12 @@ def test_real_inventories_lose_few_trees_and_thicker_is_never_shorter(shared):
 
         assert result.screened.set_aside.sum() <= 0.01 * trees["height"].count(), path.name
         assert trees.groupby(plots)["predicted"].diff().min() >= 0, path.name
+
+
+def test_measuring_only_dominant_trees_is_noted(stand, trees, result):
+    thickest = trees.groupby("plot")["dbh"].rank(ascending=False) <= 3
+
+    notes = dn.impute(trees.assign(height=stand["true_height"].where(thickest)), "naslund").notes
+
+    assert any("than almost any measured" in note for note in notes)
+    assert result.notes == ()

@@ -122,7 +122,11 @@ def content_order(frame: pd.DataFrame, names: Sequence[str], codes: Ints) -> Int
     for name in names:
         values = column(frame, name)
         # Single precision hides the rounding of values that were derived or converted.
-        plain = as_numbers(values).astype(np.float32) if values.dtype.kind in "iuf" else ranked(frame, [name])
+        plain = (
+            as_numbers(values).clip(-1e38, 1e38).astype(np.float32)
+            if values.dtype.kind in "iuf"
+            else ranked(frame, [name])
+        )
         mixed = pd.util.hash_array(mixed ^ np.where(plain == plain, plain + 0, -1).astype(np.float64).view(np.uint64))
     return np.argsort(mixed)
 

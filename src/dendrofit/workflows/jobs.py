@@ -11,7 +11,7 @@ from dendrofit import progress
 from dendrofit.errors import ModelError
 from dendrofit.files import Location
 from dendrofit.inventory import Inventory, read
-from dendrofit.models.contract import POPULATION, Fit, Model, check_level
+from dendrofit.models.contract import Fit, Model, check_level
 from dendrofit.models.model_file import load
 from dendrofit.models.stand import STAND_VARIABLES
 from dendrofit.workflows.auto import Auto
@@ -19,7 +19,7 @@ from dendrofit.workflows.filling import added_columns, bounded_predictions
 from dendrofit.workflows.imputation import Imputation
 from dendrofit.workflows.screening import Screened, screen
 from dendrofit.workflows.specification import specification
-from dendrofit.workflows.validation import held_out_predictions, scores
+from dendrofit.workflows.validation import doubts, held_out_predictions, scores
 
 Source: TypeAlias = Location | pd.DataFrame | Inventory
 
@@ -58,8 +58,7 @@ def impute(
     if not validate:
         return result
     validation, baseline = (scores(x, screened.trees, inventory.metres_per_height_unit) for x in (held_out, baseline))
-    if result.counts[POPULATION] and POPULATION not in validation.index:
-        fitted = fitted.noting("Too few plots have heights to tell how wrong a plot without any may be.")
+    fitted = fitted.noting(*doubts(validation, result.counts, screened.trees))
     return replace(result, model=fitted, validation=validation, held_out=held_out, baseline=baseline)
 
 

@@ -1,6 +1,6 @@
 """How wrong the filled heights will be, found by hiding heights as the file itself does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -91,3 +91,21 @@ def _raked(weights: Floats, classes: Ints, wanted: Ints) -> Floats:
     """Weights that give each class its `wanted` share, within limits, so that a few trees cannot decide the figure."""
     shares = wanted[classes] / wanted.sum() / (np.bincount(classes, weights)[classes] / weights.sum())
     return weights * shares.clip(0.1, 4)
+
+
+def doubts(validation: pd.DataFrame, filled: Mapping[str, int], trees: pd.DataFrame) -> list[str]:
+    """Where hidden heights cannot speak for the `filled` ones, which are counted by source."""
+    notes = {
+        POPULATION: "Too few plots have heights to tell how wrong a plot without any may be.",
+        "plot": "The plots have too few heights to spare one, so the error in plots with heights is not known.",
+    }
+    found = [note for source, note in notes.items() if filled[source] and source not in validation.index]
+    # Crews often measure only the dominant trees, or only those near the mean.
+    size = trees["dbh"] / trees["dbh"].groupby(plot_codes(trees)).transform("mean")
+    measured, wanted = size[trees["height"].notna()].dropna(), size[trees["height"].isna()].dropna()
+    if len(measured) >= 20 and (unlike := 1 - wanted.between(*measured.quantile([0.02, 0.98])).mean()) > 0.25:
+        found.append(
+            f"{unlike:.0%} of the filled trees are thinner or thicker, for their plot, than almost any measured one. "
+            "Their error is probably larger than the expected error."
+        )
+    return found
