@@ -120,6 +120,16 @@ def test_implausible_heights_are_replaced_and_diameters_left_out(result):
     assert filled.imputations(50).iloc[:2].max(axis=None) <= 2 * result.model.ranges["height"][1]
 
 
+def test_dead_trees_are_left_out_and_broken_ones_keep_their_height(result, measured):
+    filled = dn.predict(result.model, measured.assign(status=["dead", "broken", "live", "dead", "dead"]))
+
+    plots = filled.summaries(VOLUME).plots
+
+    assert plots["volume_per_ha"].tolist() == pytest.approx([52.4, 0])
+    assert plots["rows_left_out"].tolist() == [1, 2]
+    assert filled.imputations(1).iloc[:, 0].tolist() == measured["height"].tolist()
+
+
 def test_estimates_allow_for_curvature_and_ignore_the_seed(result):
     table = result.table
     squares = table["height_filled"] ** 2 + table["height_se"].where(table["height"].isna(), 0) ** 2

@@ -8,12 +8,24 @@ import pandas as pd
 from dendrofit.arrays import Floats, Ints
 from dendrofit.errors import ModelError
 from dendrofit.inventory.table import content_order, numbers, ranked
-from dendrofit.models.contract import Fit, check_draws
+from dendrofit.models.contract import Fit, any_of, check_draws
 from dendrofit.models.plausible import REACH, TALLEST
-from dendrofit.models.suspects import TOO_THICK
 from dendrofit.workflows.screening import Screened
 
 _CELLS = 10_000_000  # values in one batch, which bounds the memory
+
+
+def exact_values(screened: Screened) -> Floats:
+    """The measurements that stand, with NaN for those to be drawn.
+
+    A tree that was set aside for its diameter or its status teaches a model nothing, but is as tall as was measured.
+    """
+    inventory, response = screened.inventory, screened.response
+    values = numbers(screened.trees, response)
+    if response not in inventory:
+        return values
+    is_sound = any_of([screened.wrong_diameter, *inventory.marks.values()], len(values))
+    return np.where(is_sound, numbers(inventory.trees, response), values)
 
 
 def drawing_order(calibrated: Fit, trees: pd.DataFrame, rows: Ints) -> Ints:
@@ -42,9 +54,7 @@ def imputations(calibrated: Fit, screened: Screened, count: int, seed: int) -> p
     inventory, response, trees = screened.inventory, screened.response, screened.trees
     check_draws(count, len(trees))
     check_seed(seed)
-    kept = numbers(trees, response)
-    if TOO_THICK in screened.reasons and response in inventory:  # the fault is the diameter's, not the height's
-        kept = np.where(screened.reasons[TOO_THICK], numbers(inventory.trees, response), kept)
+    kept = exact_values(screened)
     unit = inventory.in_standard_units(response)
     copies = np.tile(np.round(kept / unit, 10), (count, 1))
     if len(rows := np.flatnonzero(np.isnan(kept))):

@@ -12,11 +12,11 @@ from dendrofit.equations.expression import Expression
 from dendrofit.errors import DataError, ModelError
 from dendrofit.inventory import Inventory, dominant_weights, tree_weights
 from dendrofit.inventory.stand import BASAL_AREA_PER_CM2
+from dendrofit.inventory.status import DEAD
 from dendrofit.inventory.table import Grouping, numbers
 from dendrofit.models.contract import Fit, joined_notes
-from dendrofit.models.suspects import TOO_THICK
 from dendrofit.models.wrapping import plot_sums
-from dendrofit.workflows.drawing import check_seed, drawing_order, joint_draws
+from dendrofit.workflows.drawing import check_seed, drawing_order, exact_values, joint_draws
 from dendrofit.workflows.estimator import Estimator, Tally
 from dendrofit.workflows.screening import Screened
 from dendrofit.workflows.strata import Strata, in_label_order, strata
@@ -78,7 +78,7 @@ def summarise(
         raise ModelError(f"A standard error needs at least 2 draws, not {draws}.")
     progress.report("Summarising plots")
 
-    trees = screened.trees.assign(dbh=screened.trees["dbh"].mask(screened.reasons[TOO_THICK]))
+    trees = screened.trees.assign(dbh=screened.trees["dbh"].mask(screened.uncounted))
     weights, assumption = tree_weights(trees)
     per = "ha" if _has_areas(trees) else "plot"
     counts, tally, rows = _tally(calibrated, screened, added, groups, trees, weights)
@@ -125,14 +125,15 @@ def _tally(
     calibrated: Fit, screened: Screened, added: pd.DataFrame, groups: Strata, trees: pd.DataFrame, weights: Floats
 ) -> tuple[pd.DataFrame, Tally, Ints]:
     """Each plot's counts, the trees with a plot and a credible diameter, and those trees' rows."""
-    inventory, plots, measured = screened.inventory, groups.plots, numbers(trees, "height")
+    inventory, plots, measured = screened.inventory, groups.plots, exact_values(screened)
     is_tree, is_measured = numbers(trees, "dbh") > 0, np.isfinite(measured)
-    was_tree = ~is_tree & (is_measured | screened.set_aside)
+    is_dead = inventory.marks.get(DEAD, np.zeros(len(trees), dtype=bool))
+    was_tree = ~is_tree & ~is_dead & (is_measured | screened.set_aside)
     tallied, heights, left_out, lost, unweighted = plot_sums(
         plots, *(x.astype(np.float64) for x in (is_tree, is_tree & is_measured, ~is_tree, was_tree, np.isnan(weights)))
     )
     counts = pd.DataFrame({"trees": tallied, "heights_measured": heights, "rows_left_out": left_out}).astype(int)
-    # A plot with no diameters is empty, unless its rows show that trees stood there.
+    # A plot with no diameters is empty, unless its rows show that living trees stand there.
     is_sized = (unweighted == 0) & ((tallied > 0) | (lost == 0))
 
     rows = np.flatnonzero(is_tree & (plots.codes >= 0))
@@ -185,8 +186,8 @@ def _notes(
     notes = [f"Stands are those of column {groups.column!r}."] if groups.column else []
     if left_out := counts["rows_left_out"].sum():
         notes.append(
-            f"Rows with a missing or implausible diameter ({left_out:,}) are left out of the summaries. "
-            "If they are trees, their plots' totals are too low."
+            f"Rows of dead trees, or with a missing or implausible diameter ({left_out:,}), are left out of the "
+            "summaries. If any are living trees, their plots' totals are too low."
         )
     if blank := np.count_nonzero(groups.plots.codes < 0):
         notes.append(f"Rows with a blank plot or visit ({blank:,}) are left out of the summaries.")
