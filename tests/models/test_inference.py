@@ -138,3 +138,8 @@ def test_a_row_that_divides_by_zero_is_left_out_with_a_note():
 
     assert fit.loglik == pytest.approx(curve.fit(trees[1:]).loglik)
     assert "were left out (1)" in fit.notes[0]
+
+
+def test_trees_of_different_plots_are_never_merged():
+    with pytest.raises(dn.DataError, match="plot/tree"):
+        dn.Curve(KORF_FORMULA, random=[dn.Random(["a"], "tree")]).fit(growth())

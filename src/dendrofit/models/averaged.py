@@ -9,6 +9,7 @@ from dendrofit.arrays import Floats
 from dendrofit.inventory.table import Trees, as_frame, numbers, plot_codes, ranked
 from dendrofit.models.contract import POPULATION, Fit
 from dendrofit.models.rising import Grid
+from dendrofit.models.stand_model.fit import with_structure
 from dendrofit.models.stand_model.inputs import distinct_rows
 from dendrofit.models.wrapping import Wrapping, rescaled
 
@@ -22,14 +23,9 @@ class AveragedFit(Wrapping):
     others: tuple[Fit, ...]
     weights: Floats  # others by (in plots with heights, in plots without)
 
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for fit in (self.inner, *self.others) for name in fit.inputs))
-
     def calibrate(self, measured: Trees) -> "AveragedFit":
-        return replace(
-            self, inner=self.inner.calibrate(measured), others=tuple(x.calibrate(measured) for x in self.others)
-        )
+        others = tuple(other.calibrate(_with_inputs(other, as_frame(measured))) for other in self.others)
+        return replace(self, inner=self.inner.calibrate(measured), others=others)
 
     def predict(self, new: Trees, level: float = 0.9) -> pd.DataFrame:
         frame = as_frame(new)
@@ -43,6 +39,7 @@ class AveragedFit(Wrapping):
         return (self.inner.simulate(frame, draws, seed) + shift[:, None]).clip(lower=self.breast_height)
 
     def _average(self, frame: pd.DataFrame, predicted: pd.DataFrame) -> Floats:
+        frame = with_structure(frame)
         own, is_bare = predicted["estimate"].to_numpy(), (predicted["source"] == POPULATION).to_numpy()
         result = own.copy()
         for other, weights in zip(self.others, self.weights, strict=True):
@@ -53,7 +50,7 @@ class AveragedFit(Wrapping):
 
     def _rising(self, fit: Fit, frame: pd.DataFrame) -> Floats:
         """A model's heights, made to rise with diameter and to stay bounded, which a network's need not."""
-        inputs = [name for name in fit.inputs if name != "dbh"]
+        frame, inputs = _with_inputs(fit, frame), [name for name in fit.inputs if name != "dbh"]
         values = [numbers(frame, x) if frame[x].dtype.kind in "iuf" else ranked(frame, [x]) for x in inputs]
         (examples, cells), grid = (
             distinct_rows([plot_codes(frame), *values]),
@@ -70,3 +67,9 @@ class AveragedFit(Wrapping):
             for other, (sampled, bare) in zip(self.others, self.weights, strict=True)
         ]
         return "\n".join([self.inner.summary(), "", "Averaged, where validation showed a gain, with", *lines])
+
+
+def _with_inputs(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
+    """The average needs no more of a table than its stand model does."""
+    frame = with_structure(frame)
+    return frame.assign(**{name: np.nan for name in fit.inputs if name not in frame})

@@ -10,7 +10,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.equations.equation import Equation
 from dendrofit.errors import DataError
-from dendrofit.inventory.table import Grouping, grouping, numbers, plots_of, runs
+from dendrofit.inventory.table import Grouping, crossed, grouping, numbers, plots_of, runs
 from dendrofit.mixed.problem import Groups, Level, Mean, Problem
 from dendrofit.mixed.residuals import Residuals
 from dendrofit.models.parts import ARMA11, FITTED, CompoundSymmetry, Correlation, Random, Variance
@@ -132,6 +132,8 @@ class Form:
             return grouping(frame, (*columns, "visit") if by_visit else columns)
 
         groupings = [groups(level.columns) for level in self.random]
+        if with_response and self.random and self.random[0].columns[0] == "tree" and "plot" in frame.columns:
+            _require_own_numbers(groupings[0] if len(self.random[0].columns) == 1 else grouping(frame, ["tree"]), frame)
         series = None
         if self.correlation:
             series = groups(self.series_columns) if self.correlation.by else groupings[-1]
@@ -205,3 +207,9 @@ class Form:
         gaps = self.gaps(rows) if self.correlation else None
         residuals = Residuals(len(rows), self.variance, self.variance_covariate(rows), self.correlation, gaps)
         return Problem(response, self.mean(rows), Groups(nested, len(rows), self.slots), residuals, restricted)
+
+
+def _require_own_numbers(trees: Grouping, frame: pd.DataFrame) -> None:
+    """Tree 1 of one plot is not tree 1 of the next."""
+    if len(crossed(grouping(frame, ["plot"]), trees).keys) > len(trees.keys):
+        raise DataError("Tree numbers repeat across plots, so effects by 'tree' would merge trees. Use 'plot/tree'.")

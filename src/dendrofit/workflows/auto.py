@@ -78,6 +78,10 @@ class Auto:
                 averaged = AveragedFit(fit, tuple(others[at].fit(frame, seed) for at in used), weights[used])
                 shift = (weights[:, 1 * is_bare] * gaps).sum(axis=0)
                 moved = own.assign(**{name: own[name] + shift for name in ("estimate", "lower", "upper")})
+                names = " and ".join("the mixed curve" if at == 0 else "a network" for at in used)
+                averaged = averaged.noting(
+                    f"The stand model is averaged with {names}, as hidden heights showed a gain."
+                )
                 return Validated(averaged, moved, rivals[0])
         return Validated(fit, own, rivals[0])
 
