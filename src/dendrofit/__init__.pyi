@@ -21,6 +21,7 @@ from .inventory import read as read
 from .models.correction import CorrectionFactor as CorrectionFactor
 from .models.curve import Curve as Curve
 from .models.curve_fit import CurveFit as CurveFit
+from .models.export import export as export
 from .models.external import External as External
 from .models.likelihood_ratio import likelihood_ratio as likelihood_ratio
 from .models.many import fit_many as fit_many
@@ -62,5 +63,6 @@ from .workflows.jobs import impute as impute
 from .workflows.jobs import predict as predict
 from .workflows.jobs import sensitivity as sensitivity
 from .workflows.structure import search as search
+from .workflows.summaries import Summaries as Summaries
 
 __version__: str

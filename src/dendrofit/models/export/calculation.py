@@ -25,7 +25,7 @@ from dendrofit.models.terms import Term
 _RESERVED = frozenset(keyword.kwlist).union(
     ("repeat", "function", "next", "TRUE", "FALSE", "NULL", "Inf", "NaN"),
     ("NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_"),
-    ("np", "float", "is_level", "layer", "pick"),
+    ("np", "str", "isinstance", "is_level", "layer", "pick"),
 )
 _LONGEST_SUM = 100  # parsers recurse once for each term
 
@@ -92,6 +92,9 @@ class Calculation:
         if test not in self._indicators:
             self._indicators[test] = self.let(f"{test.input}_is_{level}", test)
         return self._indicators[test]
+
+    def levels(self, name: str) -> list[str]:
+        return [test.level for test in self._indicators if test.input == name]
 
     def design(self, term: Term) -> list[Expression]:
         """What `Term.design` computes: a value for each of the term's coefficients."""

@@ -1,10 +1,12 @@
 """One printer of expression trees, for every language."""
 
 import math
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dendrofit.arrays import Floats
 from dendrofit.equations.expression import Expression
 from dendrofit.models.export.calculation import IsLevel, Step
 
@@ -64,6 +66,14 @@ class Language:
         texts = [argument.text for argument in arguments]
         template = self.functions.get(operation, operation + "({all})")
         return Printed(template.format(*texts, all=f",{self.space}".join(texts)))
+
+    def rows(self, table: Floats, template: str, indent: str) -> str:
+        """A table's rows, each put into `template`, on lines short enough to paste into a console."""
+        texts = (template.format(", ".join(map(self.number, row))) for row in table.tolist())
+        return ",\n".join(
+            textwrap.fill(x, 116, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+            for x in texts
+        )
 
 
 def comments(lines: list[str]) -> list[str]:
