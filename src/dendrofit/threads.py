@@ -27,6 +27,9 @@ def threaded(function: Callable[[Item], Result], items: Sequence[Item]) -> Itera
     """Each item's result, in order. Only a few are worked ahead, so memory stays bounded."""
     count = min(os.cpu_count() or 1, _MOST_THREADS, len(items)) or 1
     with one_thread(), ThreadPoolExecutor(count) as pool:
+        if count == 1:
+            yield from map(function, items)
+            return
         pending = []
         for item in items:
             pending.append(pool.submit(copy_context().run, function, item))

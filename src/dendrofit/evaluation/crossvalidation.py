@@ -127,8 +127,12 @@ def visible(plots: pd.DataFrame, response: str, showing: Showing) -> pd.DataFram
 
 def _predictions(fit: Fit, plots: pd.DataFrame, showing: Showing, level: float, predict: Predict) -> Floats:
     trees = visible(plots, fit.response, showing)
-    predicted = predict(fit.calibrate(trees) if showing.shown.any() else fit, trees, level)
-    values = np.array([numbers(predicted, name)[showing.scored] for name in PREDICTED])
+    local = fit.calibrate(trees) if showing.shown.any() else fit
+    if all(name in trees for name in fit.inputs):
+        predicted = predict(local, trees[showing.scored], level)
+    else:  # the model derives its stand variables, and needs whole plots
+        predicted = predict(local, trees, level)[showing.scored]
+    values = np.array([numbers(predicted, name) for name in PREDICTED])
     if (missing := ~np.isfinite(values[0])).any():
-        raise FitError(f"Some trees got no prediction ({predicted['note'][showing.scored][missing].iloc[0]}).")
+        raise FitError(f"Some trees got no prediction ({predicted['note'][missing].iloc[0]}).")
     return values

@@ -61,10 +61,9 @@ def _stand_heights(curve: Fit, frame: pd.DataFrame) -> ByPlot:
     """
     plots, share = plots_of(frame), numbers(frame, DOMINANT_SHARE)
     measured = np.where(np.isfinite(numbers(frame, "dbh")), numbers(frame, "height"), np.nan)
-    own, at_dominant, at_mean = (
-        curve.predict(frame.assign(dbh=numbers(frame, name)))["estimate"].to_numpy()
-        for name in ("dbh", "dominant_dbh", "quadratic_mean_dbh")
-    )
+    sizes = np.concatenate([numbers(frame, name) for name in ("dbh", "dominant_dbh", "quadratic_mean_dbh")])
+    copies = frame.filter(["plot", "visit"]).iloc[np.tile(np.arange(len(frame)), 3)].assign(dbh=sizes)
+    own, at_dominant, at_mean = numbers(curve.predict(copies), "estimate").reshape(3, -1)
     is_measured = np.isfinite(measured)
     excess = share * (np.where(is_measured, measured, own) - at_dominant)
     sums = plot_sums(

@@ -17,10 +17,14 @@ def bounded_predictions(calibrated: Fit, trees: pd.DataFrame, level: float) -> p
     ranges = calibrated.ranges
     if calibrated.response != "height" or "dbh" not in ranges:
         return calibrated.predict(trees, level)
-    predicted = calibrated.predict(trees.assign(dbh=trees["dbh"].clip(upper=REACH * ranges["dbh"][1])), level)
-    for name in "estimate", "lower":
-        predicted[name] = predicted[name].clip(upper=TALLEST * ranges["height"][1])
-    predicted["upper"] = predicted["upper"].clip(upper=2 * TALLEST * ranges["height"][1])
+    thickest, tallest = REACH * ranges["dbh"][1], TALLEST * ranges["height"][1]
+    dbh = numbers(trees, "dbh")
+    predicted = calibrated.predict(
+        trees.assign(dbh=np.minimum(dbh, thickest)) if (dbh > thickest).any() else trees, level
+    )
+    for name, most in ("estimate", tallest), ("lower", tallest), ("upper", 2 * tallest):
+        if ((values := numbers(predicted, name)) > most).any():
+            predicted[name] = np.minimum(values, most)
     return predicted
 
 
