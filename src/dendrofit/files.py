@@ -54,6 +54,23 @@ def staged(*paths: Location) -> Iterator[tuple[Path, ...]]:
                 draft.unlink()
 
 
+@contextmanager
+def output_folder(path: Location) -> Iterator[None]:
+    """Make the folder if it is missing, and remove it again if nothing was written into it."""
+    folder = Path(path)
+    try:
+        is_new = not folder.exists()
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another with -o.") from error
+    try:
+        yield
+    finally:
+        if is_new:
+            with suppress(OSError):  # it is empty only after a failure
+                folder.rmdir()
+
+
 def _same_file(first: Path, second: Path) -> bool:
     if first.exists() and second.exists():
         return first.samefile(second)

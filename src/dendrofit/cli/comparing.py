@@ -1,7 +1,7 @@
 """The commands that compare models, and ways of choosing which trees to measure."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,8 +16,8 @@ from dendrofit.cli.fitting import check_model_path
 from dendrofit.cli.groups import grouped, option
 from dendrofit.cli.options import listed
 from dendrofit.cli.status import showing_progress
-from dendrofit.errors import ModelError, OutputError
-from dendrofit.files import check_outputs, staged
+from dendrofit.errors import ModelError
+from dendrofit.files import check_outputs, output_folder, staged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -135,19 +135,10 @@ def _design(text: str) -> "Design":
 def _writing(folder: Path, tables: Sequence[str], source: Path, *others: Path) -> Iterator[tuple[Path, ...]]:
     """Drafts of the report, the tables and the `others`. A failure leaves nothing, not even a new folder."""
     outputs = [folder / "report.html", *(folder / f"{name}.csv" for name in tables), *others]
-    try:
-        is_new = not folder.exists()
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another with -o.") from error
-    try:
+    with output_folder(folder):
         check_outputs(outputs, [source])
         with staged(*outputs) as drafts:
             yield drafts
-    finally:
-        if is_new:
-            with suppress(OSError):  # it is empty only after a failure
-                folder.rmdir()
 
 
 def _write_tables(tables: "Mapping[str, pd.DataFrame]", drafts: Sequence[Path]) -> None:
