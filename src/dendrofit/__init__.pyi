@@ -1,4 +1,5 @@
 # The public names. They load on first use, so that `dendrofit --help` waits for no numerical library.
+from . import studies as studies
 from .errors import DataError as DataError
 from .errors import DendrofitError as DendrofitError
 from .errors import FitError as FitError
