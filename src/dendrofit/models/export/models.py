@@ -33,6 +33,9 @@ def calculation(fit: Fit, is_code: bool) -> Calculation:
     """The steps to the estimate that the fit gives for a plot with no measured trees."""
     steps = Calculation(is_code)
     estimate = _estimate(steps, fit)
+    if is_code:  # A spreadsheet shows an error for infinity by itself.
+        estimate = steps.let("estimate", estimate)
+        estimate = call("provided", all_known([estimate]), estimate)
     steps.let(fit.response, estimate)
     steps.prune()
     steps.notes.append("Calibrations to particular plots are not exported.")
