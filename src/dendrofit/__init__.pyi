@@ -54,6 +54,7 @@ from .sampling import Spread as Spread
 from .sampling import Thickest as Thickest
 from .workflows.checking import Check as Check
 from .workflows.checking import check as check
+from .workflows.climate import add_climate as add_climate
 from .workflows.comparing import compare as compare
 from .workflows.comparison import Comparison as Comparison
 from .workflows.designing import DesignAdvice as DesignAdvice

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import dendrofit as dn
-from dendrofit.cli import checking, comparing, exporting, filling, fitting, options, serving, studies
+from dendrofit.cli import checking, climate, comparing, exporting, filling, fitting, options, serving, studies
 from dendrofit.cli.groups import grouped
 from dendrofit.cli.status import showing_progress
 from dendrofit.errors import OutputError
@@ -36,6 +36,7 @@ app.command()(fitting.published)
 app.command()(comparing.compare)
 app.command()(comparing.design)
 app.command()(studies.study)
+app.command()(climate.climate)
 app.command()(exporting.export)
 app.command()(serving.app)
 
