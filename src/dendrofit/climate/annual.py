@@ -37,7 +37,9 @@ def download(wanted: Wanted, url: str, cache: Location | None = None) -> list[Re
         rows = wanted.in_cells(grid)
         rows = rows[(rows["first"] >= grid.first_year) & (rows["last"] < date.today().year)]
         spans = rows.groupby(["lat", "lon"]).agg({"first": "min", "last": "max"})
-        requests += [(grid.codes, *cell, range(int(first), int(last) + 1)) for cell, first, last in spans.itertuples()]
+        requests += [
+            (grid.codes, lat, lon, range(int(first), int(last) + 1)) for (lat, lon), first, last in spans.itertuples()
+        ]
     with closing(Service(url)) as service:
         kept = Cache(service, cache)
         return [kept.reply(*request) for request in progress.track("Fetching climate", requests)]

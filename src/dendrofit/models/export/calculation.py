@@ -132,7 +132,7 @@ def total(terms: Iterable[Expression]) -> Expression:
 
 
 def product(factors: Iterable[Expression]) -> Expression:
-    return reduce(times, factors, 1.0)
+    return reduce(times, [1.0, *factors])
 
 
 def weighted(weights: Floats, values: Iterable[Expression]) -> list[Expression]:

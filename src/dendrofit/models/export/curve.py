@@ -38,7 +38,7 @@ class CurveSteps:
     def estimate(self) -> Expression:
         steps, equation = self.steps, self.fit.form.equation
         values = {name: steps.let(name, self._parameter(at, name)) for at, name in enumerate(equation.parameters)}
-        curve = substitute(equation.right, self.variables | values)
+        curve = substitute(equation.right, {**self.variables, **values})
         if equation.is_transformed:
             scaled: Expression = steps.let("transformed", curve)
             if isinstance(equation.left, Call) and equation.left.operation in _LOG_BASES:

@@ -15,7 +15,7 @@ _R = Language(
         "min": "pmin({all})",
         "max": "pmax({all})",
         "step": "((1 + sign({0}))/2)",
-        "logistic": "plogis({0})",
+        "logistic": "(1/(1 + exp(-({0}))))",
         "known": "is.finite({0})",
         "fill": "pick(is.finite({0}), {0}, {1})",
         "if": "pick({all})",
