@@ -73,8 +73,8 @@ def _figure(chart: Chart) -> Figure:
 
 def _draw_panel(axes: Axes, panel: Panel) -> None:
     is_counted = all(np.asarray(series.x).dtype.kind == "i" for series in panel.series)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_counted))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=is_counted, min_n_ticks=1))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     for series, (colour, marker, _), dashes in zip(panel.series, cycle(SERIES), cycle(("-", "-."))):
         _draw(axes, series, COLOURS[colour], marker, dashes if series.label else "-")
 

@@ -119,9 +119,10 @@ def _input_sets(inventory: Inventory, covariates: Sequence[str]) -> tuple[dict[s
 
 
 def _error_classes(sample: Sample, estimates: Mapping[str, Floats]) -> Chart:
-    edges, observed = list(range(-45, 46, 10)), sample.observed[sample.held]
+    middles, observed = np.arange(-40, 41, 5), sample.observed[sample.held]
+    edges = (middles[:-1] + 2.5).tolist()
     shares = {name: 100 * relative_error_classes(observed, x[sample.held], edges) for name, x in estimates.items()}
-    panels = [Panel(name, [Series(np.arange(-50, 51, 10), values, "bars")]) for name, values in shares.items()]
+    panels = [Panel(name, [Series(middles, values, "bars")]) for name, values in shares.items()]
     caption = "Validation data, for each set's best network. The outer classes hold all larger errors."
     return Chart("Trees by relative error", "relative error (%)", "trees (%)", panels, caption)
 
