@@ -12,8 +12,8 @@ def test_a_far_cell_is_refused_unless_it_is_only_formatted(tmp_path):
         with xlsxwriter.Workbook(tmp_path / f"{name}.xlsx") as book:
             sheet = book.add_worksheet()
             sheet.write_column("A1", ["dbh", 20])
-            sheet.write("XFD1048576", value, book.add_format({"bold": True}))
-    with pytest.raises(DataError, match="row 1,048,576 and column 16,384"):
+            sheet.write("S1048576", value, book.add_format({"bold": True}))
+    with pytest.raises(DataError, match=r"^A sheet .* row 1,048,576 and column 19"):
         read(tmp_path / "stray.xlsx")
     assert len(read(tmp_path / "formatted.xlsx")) == 1
 

@@ -11,11 +11,12 @@ from dendrofit.errors import DataError
 
 LARGEST = 2**30  # bytes, unpacked
 MOST_CELLS = 20_000_000
+MOST_SPARSE_CELLS = 2_000_000  # A larger sheet must have a byte of content for each cell; a value takes over 20.
 _CHUNK = 2**22
 # Cells that are only formatted end in "/>", and take no room.
-_ROW = re.compile(rb' r="[A-Z]+(\d{1,10})"[^>/]*>')
-# Up to column S, even a full sheet is within the limit.
-_FAR_COLUMN = re.compile(rb' r="([T-Z]|[A-Z]{2,3})\d+"[^>/]*>')
+_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,10})"[^>/]*>')
+# Up to column S and row 99,999, any sheet is within the limits.
+_FAR_CELL = re.compile(rb' r="(?:[A-S]\d{6,}|[T-Z]\d+|[A-Z]{2,3}\d+)"[^>/]*>')
 
 
 def check_capacity(path: Path) -> None:
@@ -27,9 +28,11 @@ def check_capacity(path: Path) -> None:
             _check_size(path, sum(part.file_size for part in book.infolist()))
             for name in book.namelist():
                 if name == "content.xml":
-                    _check_open_document(path, _chunks(book, name))
+                    _check_open_document(path, book, name)
                 elif re.search(r"worksheets/[^/]+\.xml$", name):
                     _check_sheet(path, book, name)
+    except DataError:
+        raise
     except (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, RuntimeError, ValueError) as error:
         raise DataError(f"{path.name} is damaged ({error}). Save it again as .xlsx or .csv.") from error
 
@@ -42,10 +45,11 @@ def _check_size(path: Path, size: int) -> None:
         )
 
 
-def _check_grid(path: Path, rows: int, columns: int, earlier: int = 0) -> None:
-    if earlier + rows * columns > MOST_CELLS:
+def _check_grid(path: Path, rows: int, columns: int, content_bytes: int, earlier: int = 0) -> None:
+    limit = min(MOST_CELLS, max(MOST_SPARSE_CELLS, content_bytes))
+    if earlier + rows * columns > limit:
         raise DataError(
-            f"A sheet of {path.name} reaches row {rows:,} and column {columns:,}, over the limit of {MOST_CELLS:,} "
+            f"A sheet of {path.name} reaches row {rows:,} and column {columns:,}, over the limit of {limit:,} "
             "cells. Delete any stray cell far from the table (Ctrl+End finds it), or save the trees as CSV."
         )
 
@@ -60,13 +64,21 @@ def _chunks(book: zipfile.ZipFile, name: str) -> Iterator[bytes]:
 
 
 def _check_sheet(path: Path, book: zipfile.ZipFile, name: str) -> None:
-    if far := {letters for chunk in _chunks(book, name) for letters in _FAR_COLUMN.findall(chunk)}:
-        columns = max(sum((x - ord("@")) * 26**place for place, x in enumerate(letters[::-1])) for letters in far)
-        for chunk in _chunks(book, name):
-            _check_grid(path, max(map(int, _ROW.findall(chunk)), default=0), columns)
+    if not any(_FAR_CELL.search(chunk) for chunk in _chunks(book, name)):
+        return
+    rows = columns = 0
+    for chunk in _chunks(book, name):
+        cells = _CELL.findall(chunk)
+        rows = max([rows, *map(int, {row for _, row in cells})])
+        columns = max([columns, *map(_column_number, {letters for letters, _ in cells})])
+        _check_grid(path, rows, columns, book.getinfo(name).file_size)
 
 
-def _check_open_document(path: Path, chunks: Iterator[bytes]) -> None:
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _check_open_document(path: Path, book: zipfile.ZipFile, part: str) -> None:
     """One row or cell can stand for a million repeats. All sheets are laid out at once, so their cells add up."""
     earlier = row = column = rows = columns = 0
 
@@ -80,9 +92,9 @@ def _check_open_document(path: Path, chunks: Iterator[bytes]) -> None:
             column += int(attributes.get("table:number-columns-repeated", 1))
             if any(name.startswith("office:") or name == "table:formula" for name in attributes):
                 rows, columns = row, max(columns, column)
-                _check_grid(path, rows, columns, earlier)
+                _check_grid(path, rows, columns, book.getinfo(part).file_size, earlier)
 
     parser = expat.ParserCreate()
     parser.StartElementHandler = start
-    for chunk in chunks:
+    for chunk in _chunks(book, part):
         parser.Parse(chunk)
