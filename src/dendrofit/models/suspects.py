@@ -14,7 +14,7 @@ TALLEST_TREE_M, THICKEST_TREE_CM = 130.0, 1200.0
 TOO_THICK, TOO_THIN = "the diameter is implausibly large", "the diameter is implausibly small"
 MARKED = "the status is {}"
 IS_DEAD = MARKED.format(DEAD)
-GROSS_RATIO = 3.0  # a height must be this many times too tall or too short
+GROSS_RATIO = 3.5  # a height must be this many times too tall or too short
 GROSS_DEVIATIONS = 5.0  # and this many robust standard deviations from its plot's trend
 # Height changes slowly with diameter, so a tenfold diameter may put it out by only this much.
 TELLING_RATIO, TELLING_DEVIATIONS = 1.8, 3.5
