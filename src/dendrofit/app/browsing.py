@@ -72,6 +72,7 @@ def browser_server(input: Inputs, result: Callable[[], Imputation | None]) -> No
 
     @reactive.effect
     def redraw() -> None:
+        req(int(input.group() or 0) < max(len(view().groups.keys), 1))  # the list may still be an earlier result's
         selection = _Selection(view().result, view(), input.group(), input.species())
         with reactive.isolate():
             draw.cancel()
@@ -79,6 +80,8 @@ def browser_server(input: Inputs, result: Callable[[], Imputation | None]) -> No
 
     @render.ui
     def curve() -> TagChild:
+        if draw.status() == "error":
+            return quiet(f"This curve cannot be drawn: {draw.error()}")
         # The last figure stays until the next is ready, so that stepping through plots does not flicker.
         req(draw.status() == "success", cancel_output=True)
         return draw.value()

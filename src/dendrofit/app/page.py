@@ -34,7 +34,7 @@ def _layout() -> Tag:
         tags.p("The page has lost touch with dendrofit. Start it again, and reload.", class_="failure lost"),
         tags.main(trees_ui(), tags.section(step(2, "What to do"), ui.navset_underline(*panels, id="tab"))),
         tags.footer(
-            quiet(f"dendrofit {__version__}. Your files stay on this computer. Its copies go when you close this tab.")
+            quiet(f"dendrofit {__version__}. Nothing leaves this computer. Closing this tab deletes the copies.")
         ),
         title="dendrofit",
         lang="en",

@@ -33,7 +33,7 @@ def results(outcome: Outcome, origin: Sequence[str], address: Callable[[Path], s
         content,
         tags.h3("To repeat this"),
         quiet("Run in a terminal, in the folder that holds your file:"),
-        tags.pre("\n".join([*origin, *outcome.commands]), class_="command"),
+        tags.pre("\n".join([*origin, *outcome.commands]), class_="command", tabindex="0"),
         class_="results",
     )
 
@@ -43,8 +43,9 @@ def _imputation(result: Imputation, report: str, downloads: TagList) -> TagList:
     return TagList(
         tags.p(_in_plain_words(result), class_="advice"),
         *map(HTML, re.findall(r'<p class="caution">.*?</p>', str(outcome), re.DOTALL)),
-        browser_ui(result),
         downloads,
+        tags.h3("Trees and curves"),
+        browser_ui(result),
         tags.h3("Details"),
         folded("Where the values come from, and their errors", outcome),
         folded("The model", tags.pre(result.model.summary(), tabindex="0")),

@@ -71,7 +71,9 @@ def tab_server(
         return storage.keep(input.saved()[0])
 
     def settings() -> dict[str, Any]:
-        given = {name: saved_model() if name == "saved" else input[name]() for name in (*tab.fields, *tab.options)}
+        given: dict[str, Any] = {name: input[name]() for name in (*tab.fields, *tab.options)}
+        if "saved" in given:
+            given["saved"] = saved_model()
         if given.get("covariates"):
             given["covariates"] = [name.strip() for name in given["covariates"].split(",") if name.strip()]
         return {name: value for name, value in given.items() if value not in (None, "")}

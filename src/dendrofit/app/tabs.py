@@ -32,7 +32,11 @@ def _model(name: str) -> Tag:
 
 
 def _level(name: str) -> Tag:
-    return ui.input_numeric(name, "Interval level (0.9)", None, min=0.5, max=0.99, step=0.01)
+    return ui.input_numeric(name, "Share within the interval", 0.9, min=0.5, max=0.99, step=0.01)
+
+
+def _target(name: str) -> Tag:
+    return ui.input_numeric(name, "Target error (optional)", None, min=0, step=0.1)  # type: ignore[arg-type]
 
 
 def _covariates(name: str) -> Tag:
@@ -70,8 +74,8 @@ TABS = (
         "Finds how many heights to measure in a plot, and of which trees. It needs plots with many measured heights.",
         "Find how many to measure",
         runs.design,
-        fields={"target": lambda name: ui.input_numeric(name, "Target error (optional)", None, min=0, step=0.1)},
-        options={"model": _model, "most": lambda name: ui.input_numeric(name, "Most heights (10)", None, min=1)},
+        fields={"target": _target},
+        options={"model": _model, "most": lambda name: ui.input_numeric(name, "Most heights to try", 10, min=1)},
     ),
     Tab(
         "growth",

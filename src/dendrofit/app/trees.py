@@ -91,12 +91,12 @@ def trees_server(input: Inputs, storage: Storage) -> Callable[[], Trees | None]:
     @render.ui
     def seen() -> TagChild:
         if chosen() is None:
-            return (error := refusal()) and failure(error, storage)
+            return failure(error, storage) if (error := refusal()) else None
         if look.status() == "error":
             return failure(look.error(), storage)
         if look.status() != "success":
             return tags.div(quiet("Reading the file …"), class_="waiting")
         found = look.value()
-        return TagList(found.error and failure(found.error, storage), found.content)
+        return TagList(failure(found.error, storage) if found.error else None, found.content)
 
     return chosen.get

@@ -19,7 +19,7 @@ from dendrofit.errors import DendrofitError
 Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.05
-_STOPPED = "The run stopped unexpectedly. If memory is short, close other programs, or split the file by plots."
+_STOPPED = "The run stopped unexpectedly. Memory may be short; otherwise the window that started dendrofit says why."
 # Only on Linux is it safe to fork a process that has loaded the numerical libraries.
 _PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 
