@@ -42,6 +42,7 @@ PROTOCOL = Protocol(
         "A sensitivity analysis gives the error ratio of every available variable.",
     ),
     (
+        "The split is as near 70/30 in heights as whole plots allow. The paper counts plots.",
         "The paper does not list its candidate curves, so the catalogue's are tried. They are ranked by AIC on the "
         "fitting data, and the validation data choose nothing.",
         "Mixed models are fitted by the Lindstrom-Bates method, not by quadrature. A note says where BIC disagrees.",

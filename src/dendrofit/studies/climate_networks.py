@@ -10,6 +10,7 @@ import pandas as pd
 
 from dendrofit import progress
 from dendrofit.arrays import Floats
+from dendrofit.climate.grids import VARIABLES
 from dendrofit.evaluation.criteria import relative_error_classes
 from dendrofit.inventory import Inventory
 from dendrofit.models.network import Network
@@ -22,11 +23,6 @@ from dendrofit.studies.result import Chart, Panel, Part, Protocol, Series, Study
 from dendrofit.studies.sample import Sample
 from dendrofit.workflows.jobs import Source, read_trees
 
-VARIABLES = (
-    *("PS", "T2M", "QV2M", "RH2M", "WS2M", "GWETTOP", "T2M_MAX", "T2M_MIN", "GWETPROF", "GWETROOT", "WS2M_MAX"),
-    *("WS10M_MAX", "WS10M_MIN", "PRECTOTCORR", "WS10M_RANGE", "ALLSKY_SFC_UVA", "ALLSKY_SFC_UVB"),
-    *("ALLSKY_SFC_SW_DWN", "CLRSKY_SFC_SW_DWN", "ALLSKY_SFC_PAR_TOT", "CLRSKY_SFC_PAR_TOT"),
-)
 LAYOUTS = ((10, 10), (10, 5), (10, 5, 2), (50, 50), (50, 25), (50, 25, 5), (10, 5, 2, 5, 10), (50, 25, 5, 25, 50))
 NETWORK = Network(trainer="adadelta", rho=0.99, epochs=300, stopping_rounds=5, stopping_tolerance=0.001)
 PROTOCOL = Protocol(

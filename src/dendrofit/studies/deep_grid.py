@@ -57,6 +57,7 @@ PROTOCOL = Protocol(
         "sound model fails whenever its R² is below 0.9.",
         "Mixed models are fitted by the Lindstrom-Bates method. The quadrature that the paper names is not in nlme.",
         "The paper does not describe its screening. Here it is the cross-validated error of three layouts.",
+        "The screening's winner is used throughout the grid, where the paper's was ReLU.",
         "Dominant trees are the thickest, not the tallest, unless the file gives its own dominant height and diameter.",
         "Folds hold out whole plots. Each network stops on some of its own plots, which are scored once an epoch.",
     ),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Floats
+from dendrofit.errors import FitError
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.parts import AR1, ARMA11, CompoundSymmetry, Exponential, Power
 from dendrofit.models.search import Search, candidates
@@ -58,10 +59,14 @@ def diameter_growth(
         sample.notes.append("Without several plots, effects by plot and calibration with other trees are left out.")
 
     equations = sample.search([sample.curve(name) for name in FAMILIES["growth"]])
-    plain, mixed, random, errors = equations.best, {}, {}, {}
+    plain, random, errors = equations.best, {}, {}
     for name, by in levels.items():
-        random[name], errors[name] = _searched(sample, plain, by, quick)
-        mixed[name] = errors[name].best
+        try:
+            random[name], errors[name] = _searched(sample, plain, by, quick)
+        except FitError as error:
+            sample.notes.append(f"The model {name} is left out. {error}")
+    if not (mixed := {name: search.best for name, search in errors.items()}):
+        raise FitError(f"No mixed model could be fitted. {sample.notes[-1]}")
 
     estimates = {"least squares": sample.estimate(plain)}
     for name, fit in mixed.items():
@@ -85,7 +90,7 @@ def diameter_growth(
         ),
         "error_structures": Table(
             "Variance functions and correlations",
-            pd.concat([tables.structures(errors[x], random[x].best) for x in levels], ignore_index=True),
+            pd.concat([tables.structures(errors[x], random[x].best) for x in mixed], ignore_index=True),
             "Tested against the level's model with equal and independent errors.",
         ),
         "parameters": tables.parameters({"least squares": plain, **mixed}),
@@ -118,7 +123,7 @@ def _adjusted(fit_index: Any, rows: Any, parameters: Any) -> Any:
 def _equations(sample: Sample, found: Search) -> Table:
     table = tables.equations(sample, found, ["mae", "rmse", "fit_index"])
     for side, rows in sample.sides.items():
-        table[f"{side}_fit_index"] = _adjusted(table[f"{side}_fit_index"], rows.sum(), table["df"] - 1).astype(float)
+        table[f"{side}_fit_index"] = _adjusted(table[f"{side}_fit_index"], rows.sum(), table["df"].astype(float) - 1)
     points = {fit.spec.equation: fit.inflection or (np.nan, np.nan) for fit in found.fits if fit}
     inflections = pd.DataFrame(points, ["inflection_age", "inflection_dbh"]).T
     table = table.rename(columns=lambda name: name.replace("fit_index", "adjusted_r2")).drop(columns=["df", "bic"])
@@ -144,6 +149,6 @@ def _autocorrelation(random: Mapping[str, Search], mixed: Mapping[str, CurveFit]
         Panel(name, [line(random[name].best, "independent errors"), line(fit, "chosen errors")])
         for name, fit in mixed.items()
         if name != "by plot"  # with independent errors its series is a whole plot, where lags mean nothing
-    ]
+    ] or [Panel("by plot", [line(mixed["by plot"], "chosen errors")])]
     caption = "Of the normalised residuals within the fitting trees. It is near zero if the error structure is right."
     return Chart("Autocorrelation", "lag", "correlation", panels, caption, "zero")

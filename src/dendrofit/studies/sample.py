@@ -22,7 +22,7 @@ from dendrofit.sampling import ByPlot, Design, Split
 from dendrofit.workflows.screening import screen
 from dendrofit.workflows.specification import usual_breast_height
 
-_FEWEST_ROWS = 20
+_FEWEST_ROWS, _FEWEST_PLOTS = 20, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,11 @@ class Sample:
         screened = screen(inventory, response, [*essential, *optional], usual_breast_height(inventory))
         screened.require_measurements()
         rows = screened.trees.dropna(subset=[response, *essential]).reset_index(drop=True)
+        if response == "height" and not split.by_row and (count := rows["plot"].nunique()) < _FEWEST_PLOTS:
+            raise DataError(
+                f"This study holds out whole plots, so needs at least {_FEWEST_PLOTS} with heights, not {count}. "
+                "If plot numbers repeat between stands, name both columns with --plot."
+            )
         notes = [*inventory.notes, *screened.notes]
         if lacking := screened.trees[response].count() - len(rows):
             notes.append(f"Measured rows that lack one of {', '.join(essential)} were left out ({lacking:,}).")

@@ -66,7 +66,7 @@ def structures(found: Search, against: CurveFit | None = None) -> pd.DataFrame:
 def equations(sample: Sample, found: Search, columns: Sequence[str]) -> pd.DataFrame:
     """A search's equations, best first, with their errors."""
     estimates = {fit.spec.equation: sample.estimate(fit) for fit in found.fits if fit}
-    table = found.table.set_index("equation")
+    table = found.table.set_index("equation").astype({"df": "Int64"})
     errors = side_by_side(scores(sample, estimates, columns))
     return table[["df", "aic", "bic"]].join(errors).assign(failure=table["note"].where(table["aic"].isna(), ""))
 

@@ -101,7 +101,9 @@ def two_layer_search(
 
 def _plot_means(sample: Sample, groups: list[str]) -> Sample:
     note = "Each record is a plot's mean diameter and mean height, over the trees that have both."
-    return sample.averaged(list(dict.fromkeys(["plot", "visit", *groups])), ["dbh", "height", "basal_area"], note)
+    return sample.averaged(
+        list(dict.fromkeys(["site", "plot", "visit", *groups])), ["dbh", "height", "basal_area"], note
+    )
 
 
 def _searched_network(sample: Sample, inputs: list[str | Factor], quick: bool) -> SelectedFit:
