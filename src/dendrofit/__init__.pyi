@@ -40,7 +40,6 @@ from .models.parts import Random as Random
 from .models.published import published as published
 from .models.sklearn_adapter import as_sklearn as as_sklearn
 from .models.stand import WithStandHeights as WithStandHeights
-from .models.stand import stand_variables as stand_variables
 from .models.stand_model import StandModel as StandModel
 from .reporting.history import plot_history as plot_history
 from .sampling import ByPlot as ByPlot
@@ -64,6 +63,7 @@ from .workflows.jobs import fit as fit
 from .workflows.jobs import impute as impute
 from .workflows.jobs import predict as predict
 from .workflows.jobs import sensitivity as sensitivity
+from .workflows.stand import stand_variables as stand_variables
 from .workflows.structure import search as search
 from .workflows.summaries import Summaries as Summaries
 

@@ -18,7 +18,9 @@ Filled = Annotated[
 ModelName = Annotated[
     str, typer.Option("--model", help="auto, stand, network, a name from `dendrofit equations`, or a formula.")
 ]
-Covariates = Annotated[str, typer.Option(help="Further columns that help predict, as A,B.", show_default=False)]
+Covariates = Annotated[
+    str, typer.Option(help="Further columns that help predict, as A,B; factor(A) for codes.", show_default=False)
+]
 Level = Annotated[float, typer.Option(help="The share of trees that an interval should hold.")]
 BreastHeight = Annotated[float | None, typer.Option(help="In metres.", show_default="1.3; 1.37 with inches")]
 Report = Annotated[bool, typer.Option(help="Write an HTML report beside the output.")]

@@ -31,7 +31,7 @@ class Structure:
     correlation: Annotated[
         str, _part_of("ar1, arma11 or compound-symmetry, with :TIME (else row order) and :SERIES; or none.")
     ] = ""
-    vary: Annotated[list[str] | None, _part_of("Make a parameter linear in columns, as a:species,elevation.")] = None
+    vary: Annotated[list[str] | None, _part_of("Make a parameter linear in columns, as a:species,factor(site).")] = None
     start: Annotated[str, _part_of("Starting values, as a=25,b=0.05. Never needed.")] = ""
     reml: Annotated[bool, _part_of("Fit by restricted maximum likelihood.", "--reml")] = False
     correction_factor: Annotated[
@@ -53,6 +53,8 @@ class Structure:
         from dendrofit.models.curve import Curve
         from dendrofit.models.defaults import MixedByPlot
 
+        if equation == "stand":
+            raise ModelError("The stand model takes no curve's options. Name an equation with --model.")
         (variance, *others), (correlation, *further) = self.variances(), self.correlations()
         if others or further:
             raise ModelError("Lists of variances or correlations need --search.")
@@ -94,7 +96,7 @@ class SearchOptions:
         bool,
         _of_search(
             "Try every subset of random parameters, and keep the best. --model, --variance and --correlation then "
-            "take lists; --model also takes simple, generalized, growth and height_growth.",
+            "take lists (of formulas, with ;). --model also takes simple, generalized, growth and height_growth.",
             "--search",
         ),
     ] = False

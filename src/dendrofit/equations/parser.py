@@ -4,6 +4,7 @@ import ast
 import math
 import re
 import warnings
+from collections.abc import Callable
 
 from dendrofit.equations.expression import FUNCTIONS, PAIR_FUNCTIONS, Expression, call, negative
 from dendrofit.errors import ModelError
@@ -77,6 +78,16 @@ def parse(text: str) -> Expression:
         )
 
     return convert(tree.body, 0)
+
+
+def renamed(text: str, rename: Callable[[str], str]) -> str:
+    """The text, with each name that `rename` changes replaced."""
+
+    def replacement(match: re.Match[str]) -> str:
+        name = match[1] or match[2]
+        return match[0] if rename(name) == name else rename(name)
+
+    return _NAME.sub(replacement, text)
 
 
 def _function(name: str, arguments: int) -> str:

@@ -108,11 +108,12 @@ def _tally(frame: pd.DataFrame) -> _Tally:
     rows = np.flatnonzero((dbh > 0) & (plots >= 0))
     rows = rows[np.lexsort((-dbh[rows], plots[rows]))]
     is_new = (np.diff(plots[rows], prepend=-1) != 0) | (np.diff(dbh[rows], prepend=0) != 0)
-    is_per_ha = np.isfinite(weights[rows]) & (note != _PER_PLOT)
+    is_per_ha = np.isfinite(weights[rows]) & (note != PER_PLOT)
     return _Tally(rows, plots[rows], dbh[rows], weights[rows], is_new.cumsum() - 1, is_per_ha, plots, note)
 
 
-_PER_PLOT = (
+# A saved model is known to have been fitted on per-plot values by this note, so its words must stay.
+PER_PLOT = (
     "With neither plot area nor expansion factors, per-plot values stand in for those per hectare, "
     "and the dominant trees are the thickest fifth."
 )
@@ -123,7 +124,7 @@ def _weights(frame: pd.DataFrame, dbh: Floats, plots: Ints) -> tuple[Floats, str
     weights = np.where(expansion >= 0, expansion, SQUARE_METRES["ha"] / np.where(area > 0, area, np.nan))
     is_tree = dbh > 0
     if np.isnan(weights).all():
-        return is_tree.astype(np.float64), _PER_PLOT
+        return is_tree.astype(np.float64), PER_PLOT
 
     notes = []
     if len(lacking := np.flatnonzero(is_tree & np.isnan(weights) & (plots >= 0))):

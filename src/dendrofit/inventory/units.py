@@ -47,7 +47,7 @@ def check_units(dbh: Floats, height: Floats, units: tuple[str, str], options: Co
     allowed = [pair for pair in USUAL_PAIRS if stated[0] in (None, pair[0]) and stated[1] in (None, pair[1])]
     possible = sorted((pair for pair in allowed if not _fault(dbh, height, *pair)), key=oddness)
     likely = list(dict.fromkeys(map(as_options, possible)))
-    advice = f"The likely units are {', or else '.join(likely[:2])}" if likely else "Check the columns and their units"
+    advice = f"The likely units are {', or else '.join(likely[:3])}" if likely else "Check the columns and their units"
     raise DataError(f"{fault} {advice}. If the values are right as they are, say so with {as_options(units)}.")
 
 

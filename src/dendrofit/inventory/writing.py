@@ -37,9 +37,9 @@ def write(inventory: Inventory, added: pd.DataFrame, path: str | PathLike[str]) 
     _save(_beside(table, added), Path(path), inventory.source.dialect or Dialect())
 
 
-def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
-    """Write any table. Its index is written only if it has a name."""
-    _save(frame, Path(path), Dialect())
+def write_table(frame: pd.DataFrame, path: str | PathLike[str], like: Inventory | None = None) -> None:
+    """Write any table, with the separator and decimal mark of `like`. Its index is written only if it has a name."""
+    _save(frame, Path(path), (like.source.dialect if like is not None else None) or Dialect())
 
 
 def _save(frame: pd.DataFrame, path: Path, dialect: Dialect) -> None:

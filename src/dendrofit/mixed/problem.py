@@ -109,7 +109,8 @@ class Problem:
     def at(self, fixed: Floats, effects: Floats) -> Point:
         values: list[float | Floats] = fixed.tolist()
         random = self.groups.random.tolist()
-        by_row = effects[: len(self.groups.sizes)].T.repeat(self.groups.sizes, axis=1) if random else effects.T
+        sizes = self.groups.sizes if self.groups.levels else [len(self.response)]
+        by_row = effects[: len(sizes)].T.repeat(sizes, axis=1) if random else effects.T
         for slot, index in enumerate(random):
             values[index] = by_row[slot] + values[index]
         columns = self.mean(values)

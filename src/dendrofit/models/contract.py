@@ -69,8 +69,20 @@ def least_possible(fit: Fit) -> float:
 
 
 def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise ModelError(f"An interval's level lies between 0 and 1, such as 0.9 for 90%, not {level:g}.")
+    if not (isinstance(level, float) and 0 < level < 1):
+        raise ModelError(f"An interval's level lies between 0 and 1, such as 0.9 for 90%, not {level!r}.")
+
+
+def require_specification(model: object) -> None:
+    if not hasattr(model, "needs"):
+        raise ModelError(
+            f"A specification such as dendrofit.Curve('naslund') belongs here, not a {type(model).__name__}."
+        )
+
+
+def require_fit(model: object) -> None:
+    if not hasattr(model, "calibrate"):
+        raise ModelError(f"A fitted model, as `fit` returns, belongs here, not a {type(model).__name__}.")
 
 
 def check_draws(draws: int, rows: int) -> None:

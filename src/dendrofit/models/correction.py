@@ -9,7 +9,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats
 from dendrofit.errors import ModelError
 from dendrofit.inventory.table import Trees, as_frame, numbers, plots_of
-from dendrofit.models.contract import NONE, Fit, Model, check_draws
+from dendrofit.models.contract import NONE, Fit, Model, check_draws, require_specification
 from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, rescaled, shared_normals
 
 _NO_FACTORS = ByPlot([], np.zeros((0, 2)))
@@ -25,6 +25,7 @@ class CorrectionFactor:
     model: Model
 
     def __post_init__(self) -> None:
+        require_specification(self.model)
         if getattr(self.model, "random", None):
             raise ModelError("A correction factor is for a curve without random effects; this one calibrates itself.")
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -11,7 +12,7 @@ import pandas as pd
 from dendrofit.equations.entry import Entry
 from dendrofit.equations.equation import Equation, entry_for, resolve
 from dendrofit.errors import ModelError
-from dendrofit.inventory.table import Trees, as_frame
+from dendrofit.inventory.table import Trees, as_frame, column
 from dendrofit.models import estimation
 from dendrofit.models.form import Form
 from dendrofit.models.parts import Correlation, Factor, Random, Variance
@@ -50,6 +51,13 @@ class Curve:
         ):
             if not isinstance(part, kind):
                 raise ModelError(f"{part!r} stands where a part such as dendrofit.{example} belongs.")
+        for name, kind, example in (
+            ("covariates", Mapping | None, "{'a': ['species']}"),
+            ("start", Mapping | None, "{'a': 25}"),
+            ("breast_height", Real, "1.3"),
+        ):
+            if not isinstance(getattr(self, name), kind):
+                raise ModelError(f"`{name}` is written like {example}, not {getattr(self, name)!r}.")
         covariates = {k: (v,) if isinstance(v, str | Factor) else tuple(v) for k, v in (self.covariates or {}).items()}
         object.__setattr__(self, "equation", entry.name if (entry := self.entry) else self.equation)
         object.__setattr__(self, "random", tuple(sorted(random, key=lambda level: len(level.columns))))
@@ -102,6 +110,8 @@ class Curve:
 
     def prepare(self, frame: pd.DataFrame) -> estimation.Training:
         form = Form(self.resolve(frame.columns.tolist()), (), tuple(self.random), self.variance, self.correlation)
+        for name in {name for level in self.random for name in level.columns}.difference(frame.columns):
+            column(frame, name)  # only a fit cannot do without
         rows = form.read(frame, with_response=True)
         if self.covariates:
             form = replace(form, terms=learn_terms(self.covariates, frame, rows.complete()))

@@ -41,7 +41,7 @@ class MixedByPlot:
     def needs(self, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         response, inputs = self.curve.needs(columns)
         named = (getattr(part, name, None) for part in self.errors.values() for name in ("on", "time"))
-        return response, (*inputs, *self.covariates, *(name for name in named if name not in (None, FITTED)))
+        return response, (*inputs, *map(str, self.covariates), *(name for name in named if name not in (None, FITTED)))
 
     def fit(self, trees: Trees, seed: int = 0) -> CurveFit:
         frame = as_frame(trees)

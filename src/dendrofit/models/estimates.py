@@ -25,6 +25,7 @@ class Estimates:
     ranges: dict[str, tuple[float, float]]  # of the inputs and the response
     rows: int
     groups: tuple[int, ...]  # by level
+    drift: float = 0.0  # a forecast's further standard deviation, for each unit of time ahead
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Fitting a curve: from a table to estimates, through starting values and the engine."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -120,6 +121,8 @@ def solve(
 
 def _require_identified(point: Point, form: Form) -> None:
     if tangled := confounded(point.columns[:-1], form.coefficients):
+        if "e" in tangled and re.search(r"\be\s*(\^|\*\*)", form.equation.formula):
+            raise FitError("In an equation, e is a parameter like any other. For Euler's number, write exp(...).")
         what = f"the parameters {', '.join(tangled[:8])} apart" if tangled[1:] else f"what {tangled[0]} should be"
         raise FitError(
             f"These data cannot tell {what}. Simplify the equation, and check each column's spelling and values."

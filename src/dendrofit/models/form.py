@@ -118,13 +118,14 @@ class Form:
         return self.equation.is_height_by_diameter and not self.time and not {"visit", "tree"} & set(columns)
 
     def read(self, frame: pd.DataFrame, with_response: bool) -> Rows:
-        """Every row. A table with no plots is one plot; in one that lacks other labels, rows belong to no group."""
+        """Every row. Without plots or cores a table has one of each; without other labels, rows have no group."""
         names = [*self.equation.variables, *[self.equation.response] * with_response, *self.error_columns]
         designs = [term.design(frame) for term in self.terms]
         averaged = np.any([rows for _, rows in designs], axis=0) if designs else np.zeros(len(frame), dtype=bool)
 
         def groups(columns: tuple[str, ...]) -> Grouping:
-            if columns == ("plot",) and "plot" not in frame.columns:
+            columns = tuple(name for name in columns if name in frame.columns or name not in ("plot", "core"))
+            if not columns:
                 return plots_of(frame)
             if not with_response and not set(columns) <= set(frame.columns):
                 return Grouping(np.full(len(frame), -1), [])

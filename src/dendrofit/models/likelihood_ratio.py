@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from scipy.special import chdtrc
 
 from dendrofit.errors import ModelError
+from dendrofit.models.contract import require_fit
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.form import Form
 from dendrofit.models.parts import AR1, ARMA11, ConstantPower, Power
@@ -27,6 +28,8 @@ def likelihood_ratio(first: CurveFit, second: CurveFit, nested: bool = False) ->
 
     Whether one equation is a special case of another cannot be told from their formulas: `nested` vouches for it.
     """
+    require_fit(first)
+    require_fit(second)
     small, large = sorted((first, second), key=lambda fit: fit.df)
     if not small.record.fingerprint or small.record.fingerprint != large.record.fingerprint:
         raise ModelError("The fits were not made on the same rows of the same response, so their likelihoods differ.")

@@ -26,6 +26,7 @@ class _Block(NamedTuple):
     by_effects: list[Floats]  # by level: rows by the standard normal parts of their group's effect
     sd: Floats  # of the residual
     explained: Floats  # the share of the residual's variance that earlier rows of its series explain
+    drift: Floats  # the standard deviation of a forecast's drift, which its series shares
     depth: Ints  # how many levels of the row's groups are calibrated
 
 
@@ -46,7 +47,7 @@ class Predictor:
         t_within, *t_between = stdtrit(freedoms, (1 + level) / 2) ** 2
         result, depth = np.empty((4, len(rows))), np.empty(len(rows), dtype=np.int64)
         for part, block in self._blocks(rows):
-            spread = block.sd**2 * (1 - block.explained)
+            spread = block.sd**2 * (1 - block.explained) + block.drift**2
             reach = t_within * spread
             for at, by_effect in enumerate(block.by_effects):
                 variance = np.einsum("ri,ri->r", by_effect, by_effect)
@@ -79,6 +80,7 @@ class Predictor:
         fixed = rng.standard_normal((draws, len(estimates.fixed))) @ cholesky(estimates.covariance, 1e-14, 1e-280).T
         # The last entry serves rows with no label; each is a group of its own, so they draw afresh below.
         shared = [rng.standard_normal((len(g.keys) + 1, draws, len(form.slots))) for g in rows.groupings]
+        drifts = rng.standard_normal((draws, len(rows.series.keys) + 1)) if rows.series and estimates.drift else None
         result, sd, explained = np.empty((draws, len(rows))), np.empty(len(rows)), np.empty(len(rows))
         for part, block in self._blocks(rows, draws):
             result[:, part] = block.centre + fixed @ block.by_fixed.T
@@ -86,6 +88,8 @@ class Predictor:
                 own = normals[groups.codes]
                 own[groups.codes < 0] = rng.standard_normal(own[groups.codes < 0].shape)
                 result[:, part] += np.einsum("rdi,ri->dr", own, by_effect)
+            if drifts is not None and block.rows.series:
+                result[:, part] += block.drift * drifts[:, block.rows.series.codes]
             sd[part], explained[part] = block.sd, block.explained
         result += sd * correlated_noise(form, estimates, rows, explained, rng.standard_normal(result.shape))
         return np.array([form.equation.untransformed(draw, rows.numbers) for draw in result]).reshape(result.shape)
@@ -119,15 +123,17 @@ class Predictor:
         centre, gradient = columns[-1], columns[:-1].T
         if form.random and not self.typical and not depth.all():
             centre = np.where(depth > 0, centre, mean(estimates.marginal.tolist())[-1])
-        sd, explained = residual_sd(form, estimates, rows, centre), np.zeros(len(rows))
+        sd, (explained, drift) = residual_sd(form, estimates, rows, centre), np.zeros((2, len(rows)))
         if tails and series is not None:
             share = persistence(form, estimates, tails, rows, series)
             carried = (sd * share)[:, None] * tails.forecasts[series]
             centre, gradient = centre + carried[:, -1], gradient - carried[:, :-1]
             explained = share**2 * tails.explained[series]
+            if form.time:
+                drift = estimates.drift * np.maximum(rows.numbers[form.time] - tails.times[series], 0) * (series >= 0)
         by_effects = []
         for _, roots, slopes in reversed(known):
             own = gradient[:, form.slots]
             by_effects.append(np.einsum("rij,rj->ri", roots, own))
             gradient = gradient + np.einsum("ri,ria->ra", own, slopes)
-        return _Block(rows, centre, gradient, by_effects[::-1], sd, explained, depth)
+        return _Block(rows, centre, gradient, by_effects[::-1], sd, explained, drift, depth)

@@ -34,6 +34,8 @@ def published(
     level's `by`; a recurring level may have `random_effects`, as {by: {label: values}}.
     """
     curve = Curve(curve) if isinstance(curve, str) else curve
+    if not hasattr(coefficients, "keys"):
+        raise ModelError("Give the coefficients by name, as {'a': 1.4, 'b': 0.18}.")
     if curve.covariates:
         raise ModelError("Write a published curve's covariates into its formula.")
     typed = () if curve.entry else names(parse_equation(curve.equation)[1])

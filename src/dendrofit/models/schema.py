@@ -104,6 +104,7 @@ class Curve(Part, tag="curve", tag_field="kind"):
     ranges: dict[str, tuple[float, float]]
     start: dict[str, float]
     record: Record
+    drift: Size = 0.0
     calibration: Calibration | None = None
 
 

@@ -13,32 +13,26 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats
 from dendrofit.inventory import DIAMETER_VARIABLES, diameter_variables, dominant_weights
 from dendrofit.inventory.table import Trees, as_frame, numbers, plots_of
-from dendrofit.models.contract import POPULATION, Fit, Model, labelled
+from dendrofit.models.contract import POPULATION, Fit, Model, labelled, require_specification
 from dendrofit.models.curve import Curve
 from dendrofit.models.defaults import MixedByPlot
 from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, rescaled, shared_normals
 
 HEIGHT_VARIABLES = ("dominant_height", "mean_height")
 STAND_VARIABLES = (*DIAMETER_VARIABLES, *HEIGHT_VARIABLES)
-DOMINANT_SHARE, _RULE = "dominant_share", "dominant_height_rule"
+DOMINANT_SHARE, HEIGHT_RULE = "dominant_share", "dominant_height_rule"
 _RULES = ("given", "measured", "curve", "none")
 _NO_HEIGHTS = ByPlot([], np.zeros((0, 4)))
 _DERIVED_FROM = ("dominant_dbh", "quadratic_mean_dbh", DOMINANT_SHARE)
 
 
-def stand_variables(trees: Trees, breast_height: float = 1.3) -> pd.DataFrame:
-    """The trees, with each plot visit's stand variables added. Give whole plots; columns that exist are kept.
-
-    `dominant_height_rule` says whether that height was "given", all dominant trees were "measured", the plot's
-    "curve" stood in for the others, or the plot had "none" to go by. Assumptions are listed in `.attrs["notes"]`.
-    """
-    frame, notes = with_diameter_variables(as_frame(trees))
+def with_stand_variables(frame: pd.DataFrame, breast_height: float) -> tuple[pd.DataFrame, list[str]]:
+    """Add all that the table lacks, from whole plots. Returns notes of what was assumed too."""
+    frame, notes = with_diameter_variables(frame)
     heights = _NO_HEIGHTS
     if "height" in frame and frame["height"].count() > 1:
         heights = _stand_heights(_simple_curve(breast_height).fit(frame).calibrate(frame), frame)
-    frame = _with_heights(frame, heights)
-    frame.attrs = {"notes": notes}
-    return frame
+    return _with_heights(frame, heights), notes
 
 
 def with_diameter_variables(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -77,9 +71,13 @@ def _stand_heights(curve: Fit, frame: pd.DataFrame) -> ByPlot:
 
 def _given(frame: pd.DataFrame, name: str) -> Floats:
     """The user's own values. Those that `stand_variables` derived earlier may have seen heights now hidden."""
-    if name not in frame or (name == "mean_height" and _RULE in frame):
+    if name not in frame or (name == "mean_height" and HEIGHT_RULE in frame):
         return np.full(len(frame), np.nan)
-    return np.where(frame[_RULE] == "given", numbers(frame, name), np.nan) if _RULE in frame else numbers(frame, name)
+    return (
+        np.where(frame[HEIGHT_RULE] == "given", numbers(frame, name), np.nan)
+        if HEIGHT_RULE in frame
+        else numbers(frame, name)
+    )
 
 
 def _with_heights(frame: pd.DataFrame, heights: ByPlot) -> pd.DataFrame:
@@ -90,7 +88,7 @@ def _with_heights(frame: pd.DataFrame, heights: ByPlot) -> pd.DataFrame:
         name: np.where(np.isfinite(own), own, found)
         for (name, own), found in zip(given.items(), (dominant, mean), strict=True)
     }
-    return frame.assign(**values, **{_RULE: labelled(_RULES, rule)})
+    return frame.assign(**values, **{HEIGHT_RULE: labelled(_RULES, rule)})
 
 
 @dataclass(frozen=True)
@@ -102,6 +100,9 @@ class WithStandHeights:
     """
 
     model: Model
+
+    def __post_init__(self) -> None:
+        require_specification(self.model)
 
     @property
     def breast_height(self) -> float:
@@ -181,6 +182,6 @@ class StandHeightsFit(Wrapping):
         """
         frame = _with_heights(as_frame(new), self.heights)
         used = [numbers(frame, name) for name in self.inner.inputs if name in STAND_VARIABLES]
-        is_derived = ((frame[_RULE] != "given") | ("mean_height" in self.inner.inputs)).to_numpy()
+        is_derived = ((frame[HEIGHT_RULE] != "given") | ("mean_height" in self.inner.inputs)).to_numpy()
         doubt = np.nan_to_num(is_derived / self.heights.of(plots_of(frame))[2])
         return frame, np.asarray(np.isnan([*used, doubt]).any(axis=0)), doubt

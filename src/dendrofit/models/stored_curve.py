@@ -48,6 +48,7 @@ def store(fit: CurveFit) -> schema.Curve:
         marginal=estimates.marginal.tolist(),
         marginal_variance=estimates.marginal_variance,
         ranges=estimates.ranges,
+        drift=estimates.drift,
         start=dict(fit.spec.start),
         record=schema.Record(
             loglik=None if math.isnan(record.loglik) else record.loglik,
@@ -129,6 +130,7 @@ def restore(stored: schema.Curve) -> CurveFit:
         stored.ranges,
         record.rows,
         tuple(level.groups for level in stored.random),
+        stored.drift,
     )
     loglik = math.nan if record.loglik is None else record.loglik
     how = record.method, record.reml, record.iterations, tuple(record.freedom), record.fingerprint, tuple(record.notes)

@@ -37,6 +37,7 @@ class Imputation:
     validation: pd.DataFrame
     held_out: pd.DataFrame
     baseline: pd.DataFrame = field(default_factory=pd.DataFrame)
+    is_own_fit: bool = True  # whether the model was fitted to these trees
 
     @property
     def inventory(self) -> Inventory:
@@ -78,7 +79,8 @@ class Imputation:
     @property
     def notes(self) -> tuple[str, ...]:
         """Everything that was assumed, set aside or simplified."""
-        return tuple(dict.fromkeys((*self.inventory.notes, *self.screened.notes, *self.model.notes)))
+        of_model = (note if self.is_own_fit else f"Of the model, when it was made: {note}" for note in self.model.notes)
+        return tuple(dict.fromkeys((*self.inventory.notes, *self.screened.notes, *of_model)))
 
     def summaries(
         self,

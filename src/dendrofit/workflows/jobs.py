@@ -11,7 +11,10 @@ from dendrofit import progress
 from dendrofit.errors import ModelError
 from dendrofit.files import Location
 from dendrofit.inventory import Inventory, read
-from dendrofit.models.contract import Fit, Model, check_level
+from dendrofit.inventory.stand import PER_PLOT
+from dendrofit.models.backtest import backtested
+from dendrofit.models.contract import Fit, Model, check_level, require_fit
+from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.model_file import load
 from dendrofit.models.stand import STAND_VARIABLES
 from dendrofit.workflows.auto import Auto
@@ -42,18 +45,19 @@ def impute(
     check_level(level)
     inventory = read_trees(trees, reading)
     spec = specification(model, inventory, covariates, breast_height)
-    inventory.require("dbh")
     screened = screened_for(inventory, spec)
     if screened.response != "height":
         raise ModelError(
             f"impute fills in heights, but this model predicts {screened.response!r}. Use fit and predict."
         )
-    baseline = pd.DataFrame()
+    # Hiding single heights says nothing of a model that follows trees through time.
+    baseline, validate = pd.DataFrame(), validate and "dbh" in spec.needs(screened.trees.columns.tolist())[1]
     if isinstance(spec, Auto):  # it validates in order to choose, so its figures cost nothing more
         fitted, held_out, baseline = spec.validated(screened.trees, level, seed)
     else:
         fitted = _fit(spec, screened, seed)
         held_out = held_out_predictions(spec, screened.trees, level, seed) if validate else pd.DataFrame()
+    fitted = fitted.noting(*screened.assumptions)
     result = _fill(fitted, screened, level, is_own_fit=True)
     if not validate:
         return result
@@ -75,17 +79,20 @@ def fit(
     inventory = read_trees(trees, reading)
     spec = specification(model, inventory, covariates, breast_height)
     screened = screened_for(inventory, spec)
-    return _fit(spec, screened, seed).noting(*screened.notes)
+    notes = screened.notes
+    if (inventory.dbh_unit, inventory.height_unit) != ("cm", "m"):
+        notes = [*notes, "The trees were converted to cm and m, which are the units of the equation and its estimates."]
+    return _fit(spec, screened, seed).noting(*notes)
 
 
 def predict(model: Fit | Location, trees: Source, *, level: float = 0.9, **reading: Any) -> Imputation:
     """Fill in an inventory from a fitted or saved model, calibrated on whatever the inventory has measured."""
     check_level(level)
     fitted = load(model) if isinstance(model, str | PathLike) else model
+    require_fit(fitted)
     inventory = read_trees(trees, reading)
-    return _fill(
-        fitted, screen(inventory, fitted.response, fitted.inputs, fitted.breast_height), level, is_own_fit=False
-    )
+    screened = screen(inventory, fitted.response, fitted.inputs, fitted.breast_height, PER_PLOT not in fitted.notes)
+    return _fill(fitted, screened, level, is_own_fit=False)
 
 
 def sensitivity(network: Any, trees: Source, **reading: Any) -> pd.Series:
@@ -109,11 +116,12 @@ def screened_for(inventory: Inventory, spec: Model) -> Screened:
 
 def _fit(spec: Model, screened: Screened, seed: int) -> Fit:
     progress.report("Fitting")
-    return spec.fit(screened.trees, seed)
+    fitted = spec.fit(screened.trees, seed)
+    return backtested(fitted, screened.trees) if isinstance(fitted, CurveFit) else fitted
 
 
 def _fill(fitted: Fit, screened: Screened, level: float, is_own_fit: bool) -> Imputation:
     progress.report("Predicting")
     calibrated = fitted.calibrate(screened.trees)
     added = added_columns(screened, bounded_predictions(calibrated, screened.trees, level), is_own_fit)
-    return Imputation(screened, fitted, calibrated, level, added, pd.DataFrame(), pd.DataFrame())
+    return Imputation(screened, fitted, calibrated, level, added, pd.DataFrame(), pd.DataFrame(), is_own_fit=is_own_fit)

@@ -11,15 +11,20 @@ from dendrofit.arrays import Bools
 from dendrofit.errors import DataError
 from dendrofit.inventory import Inventory, diameter_variables, plot_codes
 from dendrofit.inventory.doubts import at_breast_height, duplicated
+from dendrofit.inventory.stand import PER_PLOT
 from dendrofit.models.contract import any_of
 from dendrofit.models.stand import (
     DOMINANT_SHARE,
+    HEIGHT_RULE,
     HEIGHT_VARIABLES,
     STAND_VARIABLES,
-    stand_variables,
     with_diameter_variables,
+    with_stand_variables,
 )
 from dendrofit.models.suspects import IS_DEAD, TOO_THICK, TOO_THIN, marked, suspects
+
+_WEIGHTS = ["plot_area", "expansion"]
+_PER_HECTARE = frozenset({"stems", "basal_area", "basal_area_larger"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +79,10 @@ class Screened:
             )
 
 
-def screen(inventory: Inventory, response: str, inputs: Sequence[str], breast_height: float) -> Screened:
+def screen(
+    inventory: Inventory, response: str, inputs: Sequence[str], breast_height: float, per_hectare: bool | None = None
+) -> Screened:
+    """With the stand variables among `inputs` derived: as a fitted model had them, where `per_hectare` tells how."""
     trees = inventory.trees.reset_index(drop=True)
     # The file's own spelling of the response is a second copy of it, which hiding heights would miss.
     if (original := inventory.roles.get(response, response)) != response and original not in inventory.roles:
@@ -84,23 +92,30 @@ def screen(inventory: Inventory, response: str, inputs: Sequence[str], breast_he
     reasons = suspects(trees, breast_height) | marked(inventory) if response == "height" and "dbh" in trees else {}
     screened = Screened(inventory, response, trees, reasons, breast_height=breast_height)
     trees[response] = trees[response].mask(screened.set_aside)
+    if "age" in inputs and {"plot", "tree"} <= set(trees) and (trees.groupby("tree")["plot"].nunique() > 1).any():
+        trees["tree"] = trees["plot"] + "/" + trees["tree"]  # tree 1 of one plot is not tree 1 of the next
     _refuse_tree_values(trees, inputs)
     lacking = [name for name in inputs if name not in trees]
-    inventory.require(*(name for name in lacking if name not in (*STAND_VARIABLES, DOMINANT_SHARE)))
+    inventory.require(*(name for name in lacking if name not in (*STAND_VARIABLES, DOMINANT_SHARE, HEIGHT_RULE)))
     if not lacking:
         return screened
     inventory.require("dbh")
     # A mistyped diameter would distort its whole plot's basal area, and a dead tree competes with none.
     credible = trees.assign(dbh=trees["dbh"].mask(screened.uncounted))
-    if set(lacking) & set(HEIGHT_VARIABLES):  # for a model that cannot derive them, such as a published one
-        derived = stand_variables(credible, breast_height)
-        notes = derived.attrs.pop("notes")
+    credible = credible.drop(columns=_WEIGHTS, errors="ignore") if per_hectare is False else credible
+    if set(lacking) & {*HEIGHT_VARIABLES, HEIGHT_RULE}:  # for a model that cannot derive them, such as a published one
+        derived, notes = with_stand_variables(credible, breast_height)
     else:
         derived, notes = with_diameter_variables(credible)
     if "basal_area_larger" in lacking and screened.uncounted.any():  # Such a tree still needs a prediction.
-        among_all = diameter_variables(trees)[0]["basal_area_larger"]
+        among_all = diameter_variables(credible.assign(dbh=trees["dbh"]))[0]["basal_area_larger"]
         derived["basal_area_larger"] = derived["basal_area_larger"].mask(screened.uncounted, among_all)
-    return replace(screened, trees=derived.assign(dbh=trees["dbh"]), assumptions=tuple(notes))
+    if per_hectare is False:
+        notes = ["The model was fitted without plot areas, so its stand variables are per plot, whatever its size."]
+    elif per_hectare and PER_PLOT in notes and (unknown := _PER_HECTARE.intersection(lacking)):
+        derived[sorted(unknown)] = np.nan
+        notes = [f"The model uses {', '.join(sorted(unknown))} per hectare: give --plot-area or --expansion."]
+    return replace(screened, trees=derived.assign(**trees.filter(["dbh", *_WEIGHTS])), assumptions=tuple(notes))
 
 
 def _refuse_tree_values(trees: pd.DataFrame, inputs: Sequence[str]) -> None:

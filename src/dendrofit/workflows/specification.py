@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from dendrofit.errors import ModelError
 from dendrofit.inventory import Inventory
-from dendrofit.models.contract import Model
+from dendrofit.models.contract import Model, require_specification
 from dendrofit.models.curve import Curve
 from dendrofit.models.defaults import MixedByPlot, usual_network
 from dendrofit.models.stand import deriving_heights
 from dendrofit.models.stand_model import StandModel
 from dendrofit.workflows.auto import Auto
+from dendrofit.workflows.naming import standardised
 
 
 def usual_breast_height(inventory: Inventory) -> float:
@@ -27,9 +28,8 @@ def specification(
         )
     elif covariates or breast_height is not None:
         raise ModelError("Covariates and breast height belong in the model's specification, when one is given.")
-    elif not hasattr(model, "needs"):
-        raise ModelError("The model must be a name, a formula or a specification. To apply a fit, use predict.")
-    return deriving_heights(model, inventory.trees.columns.tolist())
+    require_specification(model)
+    return deriving_heights(standardised(model, inventory), inventory.trees.columns.tolist())
 
 
 def _named(name: str, inventory: Inventory, covariates: Sequence[str], breast_height: float) -> Model:

@@ -9,10 +9,12 @@ from dendrofit.equations.catalogue import CATALOGUE
 from dendrofit.errors import ModelError
 from dendrofit.inventory import Inventory
 from dendrofit.models import search as searching
+from dendrofit.models.backtest import backtested
 from dendrofit.models.curve import Curve
 from dendrofit.models.parts import Correlation, Variance
 from dendrofit.models.stand import STAND_VARIABLES
 from dendrofit.workflows.jobs import Source, read_trees
+from dendrofit.workflows.naming import standardised
 from dendrofit.workflows.screening import screen
 from dendrofit.workflows.specification import usual_breast_height
 
@@ -47,7 +49,7 @@ def search(
     breast_height = usual_breast_height(inventory) if breast_height is None else breast_height
     given = [equations] if isinstance(equations, str | Curve) else equations
     curves = [
-        curve if isinstance(curve, Curve) else Curve(curve, breast_height=breast_height)
+        standardised(curve if isinstance(curve, Curve) else Curve(curve, breast_height=breast_height), inventory)
         for equation in given
         for curve in _spelt_out(equation, inventory)
     ]
@@ -63,11 +65,16 @@ def search(
             by for by in possible if all(name in inventory and inventory[name].nunique() > 1 for name in by.split("/"))
         ]
     levels = [levels] if isinstance(levels, str) else levels
+    variances, correlations = (standardised(_listed(parts), inventory) for parts in (variances, correlations))
     every = searching.candidates(curves, screened.trees, levels, variances, correlations, most_random)
     if len(specs := list(islice(every, searching.MOST_CANDIDATES + 1))) > searching.MOST_CANDIDATES:
         raise ModelError(f"The search has over {searching.MOST_CANDIDATES:,} candidates. Narrow it.")
     result = searching.run(specs, screened.trees, criterion, workers)
-    return replace(result, best=result.best.noting(*screened.notes))
+    return replace(result, best=backtested(result.best, screened.trees).noting(*screened.notes))
+
+
+def _listed(parts: Any) -> list[Any]:
+    return list(parts) if isinstance(parts, Sequence) else [parts]
 
 
 def _spelt_out(equation: str | Curve, inventory: Inventory) -> Sequence[str | Curve]:
