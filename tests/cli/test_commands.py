@@ -136,6 +136,8 @@ def test_equations_shows_each_formula_beside_its_name(run):
         ("fit trees.csv --model network --hidden x", "whole number"),
         ("fit trees.csv --model network --set speed=3", "--set knows no"),
         ("fit trees.csv --model network --hidden 300,300 --trainer lm", "Levenberg"),
+        ("impute trees.csv --join plots.csv -o plots.csv", "also an input"),
+        ("fit trees.csv --join plots.csv --search --table plots.csv", "also an input"),
         ("predict damaged.json trees.csv", "damaged"),
         ("example -o no_dbh.csv", "already exists"),
     ],
@@ -144,6 +146,7 @@ def test_bad_input_gets_one_message_and_changes_no_file(run, tmp_path, command, 
     dn.example().drop(columns="dbh").to_csv("no_dbh.csv", index=False)
     dn.example().assign(height=None).to_csv("no_heights.csv", index=False)
     (tmp_path / "damaged.json").write_text('{"format": "dendrofit-model", "version": 1, "model": {"ki')
+    (tmp_path / "plots.csv").write_text("plot,slope\n1,5\n")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
 
     error, printed = run(*command.split())

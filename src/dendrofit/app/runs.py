@@ -97,7 +97,7 @@ def _filled(request: Request, result: Imputation, name: str, files: list[Path], 
     result.write(trees)
     if summaries:
         plots = downloads["Plot summaries"] = request.output(f"plots{ending}")
-        write_table(summaries.plots, plots)
+        write_table(summaries.plots, plots, result.inventory)
         outputs["plot_table"] = plots.name
     progress.report("Drawing the report")
     report = imputation_report(result, summaries)

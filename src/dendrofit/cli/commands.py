@@ -54,7 +54,7 @@ def stand(
     from dendrofit.workflows.stand import stand_columns
 
     check_format(output)
-    check_outputs([output], [file])
+    check_outputs([output], reading.inputs(file))
     with showing_progress(), staged(output) as (draft,):
         trees = dn.read(file, **vars(reading))
         added, notes = stand_columns(trees)

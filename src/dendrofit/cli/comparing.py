@@ -83,7 +83,7 @@ def compare(
     settings = vars(reading) | validation.settings(by_row)
     settings |= {"calibration": [_design(text) for text in listed(calibration)] or None, "level": level, "seed": seed}
     settings |= {"covariates": listed(covariates), "breast_height": breast_height}
-    with showing_progress(), _writing(output, TABLES, file, *filter(None, [save])) as drafts:
+    with showing_progress(), _writing(output, TABLES, reading.inputs(file), *filter(None, [save])) as drafts:
         result = dn.compare(options.model_names(model) or None, file, own_stand_heights=own_stand_heights, **settings)
         _write_tables(result.tables(), drafts[1:])
         progress.report("Drawing the report")
@@ -113,7 +113,7 @@ def design(
     from dendrofit.workflows.designing import TABLES
 
     settings: dict[str, Any] = vars(reading) | validation.settings() | {"covariates": listed(covariates), "seed": seed}
-    with showing_progress(), _writing(output, TABLES, file) as drafts:
+    with showing_progress(), _writing(output, TABLES, reading.inputs(file)) as drafts:
         result = dn.design(file, model, target=target, most=most, breast_height=breast_height, **settings)
         _write_tables(result.tables(), drafts[1:])
         drafts[0].write_text(design_report(result), encoding="utf-8")
@@ -132,11 +132,11 @@ def _design(text: str) -> "Design":
 
 
 @contextmanager
-def _writing(folder: Path, tables: Sequence[str], source: Path, *others: Path) -> Iterator[tuple[Path, ...]]:
+def _writing(folder: Path, tables: Sequence[str], sources: Sequence[Path], *others: Path) -> Iterator[tuple[Path, ...]]:
     """Drafts of the report, the tables and the `others`. A failure leaves nothing, not even a new folder."""
     outputs = [folder / "report.html", *(folder / f"{name}.csv" for name in tables), *others]
     with output_folder(folder):
-        check_outputs(outputs, [source])
+        check_outputs(outputs, sources)
         with staged(*outputs) as drafts:
             yield drafts
 

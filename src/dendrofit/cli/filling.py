@@ -83,7 +83,7 @@ def impute(
 ) -> None:
     """Fill in missing heights, each with an interval, and say how wrong they may be."""
     settings: dict[str, Any] = {"covariates": listed(covariates), "breast_height": breast_height, "seed": seed}
-    job = _Job([file], output, level, report, seed, extras, reading)
+    job = _Job(reading.inputs(file), output, level, report, seed, extras, reading)
     job.run(lambda trees: dn.impute(trees, model, level=level, **settings))
 
 
@@ -101,7 +101,7 @@ def predict(
 ) -> None:
     """Apply a saved model to a file, calibrated on whatever the file has measured."""
     fitted = dn.load(model)
-    job = _Job([file, model], output, level, report, seed, extras, reading)
+    job = _Job([*reading.inputs(file), model], output, level, report, seed, extras, reading)
     job.run(lambda trees: dn.predict(fitted, trees, level=level), fitted.response)
 
 
@@ -130,7 +130,7 @@ class _Job:
                 progress.report("Writing")
                 write(result.inventory, result.added, drafts["trees"])
                 for name in drafts.keys() & {"plots", "stands"}:
-                    write_table(getattr(summaries, name), drafts[name])
+                    write_table(getattr(summaries, name), drafts[name], result.inventory)
                 if count:
                     write(result.inventory, result.imputations(count, self.seed), drafts["imputations"])
                 if self.report:

@@ -38,7 +38,6 @@ def fit(
     """Fit a model, print its summary, and save it for `predict`."""
     from dendrofit.inventory import check_format, write_table
     from dendrofit.models.defaults import usual_network
-    from dendrofit.workflows.specification import usual_breast_height
 
     _check_together(model, covariates, structure, searching, network)
     check_model_path(output)
@@ -47,11 +46,11 @@ def fit(
     if network.history and Path(network.history).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise OutputError("--history takes a file that ends in .png, .svg or .pdf.")
     outputs = [Path(path) for path in (output, searching.table, network.history) if path]
-    check_outputs(outputs, [file])
+    check_outputs(outputs, reading.inputs(file))
 
     with showing_progress(), staged(*outputs) as drafts:
         trees, before, after = dn.read(file, **vars(reading)), [], []
-        breast_height = usual_breast_height(trees) if breast_height is None else breast_height
+        breast_height = trees.breast_height if breast_height is None else breast_height
         if searching.search:
             choices: dict[str, Any] = {"variances": structure.variances(), "correlations": structure.correlations()}
             choices |= {"levels": listed(searching.levels) or None, "criterion": searching.criterion}
@@ -59,7 +58,7 @@ def fit(
             fitted: Fit = found.best
             before.append(found.summary())
             if searching.table:
-                write_table(found.table, drafts[-1])
+                write_table(found.table, drafts[-1], trees)
         elif model == "network":
             fitted = dn.fit(
                 trees, network.applied_to(usual_network(trees, listed(covariates), breast_height)), seed=seed

@@ -12,6 +12,7 @@ from dendrofit.models.form import Form, Rows
 _GRID = np.linspace(0, 1, 24)
 
 
+@np.errstate(all="ignore")
 def confounded(derivatives: Floats, names: Sequence[str], within: float = 1e-13) -> list[str]:
     """The parameters whose derivatives (parameters by rows) are linearly dependent, by default to rounding error."""
     products = derivatives @ derivatives.T

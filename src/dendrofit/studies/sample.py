@@ -20,7 +20,6 @@ from dendrofit.models.curve import Curve
 from dendrofit.models.many import fit_many
 from dendrofit.sampling import ByPlot, Design, Split
 from dendrofit.workflows.screening import screen
-from dendrofit.workflows.specification import usual_breast_height
 
 _FEWEST_ROWS, _FEWEST_PLOTS = 20, 4
 
@@ -49,7 +48,7 @@ class Sample:
         optional: Sequence[str] = (),
     ) -> "Sample":
         """The rows that have the response and every `essential` column. Stand variables come from whole plots."""
-        screened = screen(inventory, response, [*essential, *optional], usual_breast_height(inventory))
+        screened = screen(inventory, response, [*essential, *optional], inventory.breast_height)
         screened.require_measurements()
         rows = screened.trees.dropna(subset=[response, *essential]).reset_index(drop=True)
         if response == "height" and not split.by_row and (count := rows["plot"].nunique()) < _FEWEST_PLOTS:
@@ -102,7 +101,7 @@ class Sample:
         return "m" if self.response == "height" else "cm"
 
     def curve(self, equation: str, **parts: Any) -> Curve:
-        return Curve(equation, breast_height=usual_breast_height(self.inventory), **parts)
+        return Curve(equation, breast_height=self.inventory.breast_height, **parts)
 
     def fit(self, models: Mapping[str, Model]) -> dict[str, Fit]:
         """Those that could be fitted. The others are noted."""

@@ -9,7 +9,7 @@ from dendrofit.models.contract import Model
 from dendrofit.models.correction import CorrectionFactor
 from dendrofit.models.curve import Curve
 from dendrofit.models.parts import Power
-from dendrofit.workflows.specification import specification, usual_breast_height
+from dendrofit.workflows.specification import specification
 
 Models: TypeAlias = Mapping[str, str | Model] | Sequence[str | Model] | str | Model
 
@@ -33,7 +33,7 @@ def specifications(
         inventory.require("dbh", "height")
         has_plots = "plot" in inventory and inventory["plot"][inventory["height"].notna()].nunique() > 1
         models = [name for name in FIELD if has_plots or name not in _NEED_PLOTS]
-    height = usual_breast_height(inventory) if breast_height is None else breast_height
+    height = inventory.breast_height if breast_height is None else breast_height
     chosen = {
         name: FIELD[model](height) if isinstance(model, str) and model in FIELD else model
         for name, model in _by_name(models).items()

@@ -108,7 +108,7 @@ class Imputation:
     def write(self, path: Location) -> None:
         """Write the table as CSV, XLSX or Parquet, by the ending of `path`."""
         check_format(path)
-        check_outputs([path], filter(None, [self.inventory.path]))
+        check_outputs([path], self.inventory.paths)
         with staged(path) as (draft,):
             write(self.inventory, self.added, draft)
 

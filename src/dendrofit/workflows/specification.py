@@ -13,10 +13,6 @@ from dendrofit.workflows.auto import Auto
 from dendrofit.workflows.naming import standardised
 
 
-def usual_breast_height(inventory: Inventory) -> float:
-    return 1.37 if inventory.dbh_unit == "in" else 1.3
-
-
 def specification(
     model: str | Model, inventory: Inventory, covariates: Sequence[str] = (), breast_height: float | None = None
 ) -> Model:
@@ -24,7 +20,7 @@ def specification(
     covariates = (covariates,) if isinstance(covariates, str) else tuple(covariates)
     if isinstance(model, str):
         model = _named(
-            model, inventory, covariates, usual_breast_height(inventory) if breast_height is None else breast_height
+            model, inventory, covariates, inventory.breast_height if breast_height is None else breast_height
         )
     elif covariates or breast_height is not None:
         raise ModelError("Covariates and breast height belong in the model's specification, when one is given.")

@@ -9,7 +9,6 @@ from dendrofit.inventory.columns import LABELS
 from dendrofit.models.stand import DOMINANT_SHARE, HEIGHT_RULE, STAND_VARIABLES
 from dendrofit.workflows.jobs import Source, read_trees
 from dendrofit.workflows.screening import screen
-from dendrofit.workflows.specification import usual_breast_height
 
 _EVERY = (*STAND_VARIABLES, DOMINANT_SHARE, HEIGHT_RULE)
 
@@ -21,7 +20,7 @@ def stand_variables(trees: Source, breast_height: float | None = None, **reading
     "curve" stood in for the others, or the plot had "none" to go by. Assumptions are listed in `.attrs["notes"]`.
     """
     inventory = read_trees(trees, reading)
-    screened = screen(inventory, "height", _EVERY, breast_height or usual_breast_height(inventory))
+    screened = screen(inventory, "height", _EVERY, breast_height or inventory.breast_height)
     table = inventory.trees.assign(**{name: screened.trees[name].array for name in _EVERY})
     if isinstance(trees, pd.DataFrame):  # a caller's own labels keep their type
         table = table.assign(**{name: trees[name].array for name in LABELS if inventory.roles.get(name) == name})
@@ -31,7 +30,7 @@ def stand_variables(trees: Source, breast_height: float | None = None, **reading
 
 def stand_columns(inventory: Inventory) -> tuple[pd.DataFrame, list[str]]:
     """Those that the file lacks, and notes. Diameters and heights are in the file's units; the rest are per hectare."""
-    screened = screen(inventory, "height", _EVERY, usual_breast_height(inventory))
+    screened = screen(inventory, "height", _EVERY, inventory.breast_height)
     added = screened.trees[[name for name in STAND_VARIABLES if name not in inventory]]
     units = {name: inventory.in_standard_units(name.rsplit("_", 1)[-1]) for name in added}
     added = (added / pd.Series(units, dtype=float)).round(3)

@@ -16,7 +16,6 @@ from dendrofit.models.stand import STAND_VARIABLES
 from dendrofit.workflows.jobs import Source, read_trees
 from dendrofit.workflows.naming import standardised
 from dendrofit.workflows.screening import screen
-from dendrofit.workflows.specification import usual_breast_height
 
 _USUAL = ("naslund", "curtis", "power", "richards", "weibull", "korf", "logistic", "michailoff")
 FAMILIES = {
@@ -46,7 +45,7 @@ def search(
     "height_growth". `levels` are such as "plot", "tree" and "plot/tree"; by default, all that the trees have.
     """
     inventory = read_trees(trees, reading)
-    breast_height = usual_breast_height(inventory) if breast_height is None else breast_height
+    breast_height = inventory.breast_height if breast_height is None else breast_height
     given = [equations] if isinstance(equations, str | Curve) else equations
     curves = [
         standardised(curve if isinstance(curve, Curve) else Curve(curve, breast_height=breast_height), inventory)
