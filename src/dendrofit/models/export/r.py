@@ -42,8 +42,10 @@ def r_function(fit: Fit) -> str:
     steps = calculation(fit, is_code=True)
     body = [f"{name} <- {_R.print(step).text}" for name, step in steps.steps.items()]
     helpers = [f"{name} <- {code}" for name, code in _HELPERS.items() if any(f"{name}(" in line for line in body)]
+    # Weights are text, because R can take many minutes to compile a function with so many constants.
     tables = [
-        f"{name} <- matrix(nrow = {len(table)}, byrow = TRUE, c(\n{_R.rows(table, '{}', '    ')}\n  ))"
+        f'{name} <- matrix(nrow = {len(table)}, byrow = TRUE, scan(quiet = TRUE, text = "\n'
+        f'{_R.rows(table, "{}", "    ").replace(",", "")}"))'
         for name, table in steps.tables.items()
     ]
     arguments = [*steps.inputs, *(f"{name} = {_R.print(x.default).text}" for name, x in steps.options.items())]
