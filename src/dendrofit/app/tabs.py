@@ -36,7 +36,7 @@ def _level(name: str) -> Tag:
 
 
 def _target(name: str) -> Tag:
-    return ui.input_numeric(name, "Target error (optional)", None, min=0, step=0.1)  # type: ignore[arg-type]
+    return ui.input_numeric(name, "Target error, in the height’s unit", None, min=0, step=0.1)  # type: ignore[arg-type]
 
 
 def _covariates(name: str) -> Tag:
@@ -71,7 +71,7 @@ TABS = (
     Tab(
         "design",
         "Plan field work",
-        "Finds how many heights to measure in a plot, and of which trees. It needs plots with many measured heights.",
+        "Finds how many heights to measure in a plot, and of which trees. A target is optional.",
         "Find how many to measure",
         runs.design,
         fields={"target": _target},
