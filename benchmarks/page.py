@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from app.driving import DENDROFIT, User, browsing, expect, serving
+from app.driving import DENDROFIT, User, browsing, serving
 
 
 @contextmanager
@@ -34,15 +34,19 @@ def main():
                 user.upload(file)
             with timed("page: run", seconds):
                 user.start()
-                user.tab.get_by_role("progressbar").wait_for()
-                with timed("page: a new tab, meanwhile", seconds):
-                    User(context, address).page.close()
                 user.tab.locator(".results").wait_for()
             with timed("page: first curve", seconds):
                 user.tab.locator(".browser img").wait_for()
             with timed("page: another curve", seconds):
                 user.page.select_option("#fill-group", "")
-                expect(user.tab.get_by_alt_text("All together")).to_be_visible()
+                user.tab.get_by_alt_text("All together").wait_for()
+            user.start()
+            user.tab.locator(".working").wait_for()
+            with timed("page: a new tab during a run", seconds):
+                User(context, address).page.close()
+            with timed("page: cancel", seconds):
+                user.page.click("#fill-cancel")
+                user.tab.get_by_text("Cancelled.").wait_for()
     print(f"The page's run took {seconds['page: run'] / seconds['command']:.2f} times the command's time.")
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from htmltools import Tag, TagChild, TagList, tags
 from shiny import Inputs, reactive, render, req, ui
 
-from dendrofit.app.pieces import chart, quiet
+from dendrofit.app.pieces import chart, fields, long_list, quiet
 from dendrofit.inventory.table import Grouping
 from dendrofit.reporting.curves import overview, representative_groups
 from dendrofit.reporting.view import View
@@ -45,17 +45,14 @@ class _Selection(View):
 
 def browser_ui(result: Imputation) -> Tag:
     view, trees = View(result), result.screened.trees
-    lists = []
-    if len(view.groups.keys) > 1:
-        groups = {_ALL: "All together"} | {str(n): view.group_name(n) for n in range(len(view.groups.keys))}
-        typical = representative_groups(view.rows) or [0]
-        lists.append(ui.input_select("group", view.group_noun.capitalize(), groups, selected=str(typical[0])))
-    else:
-        lists.append(tags.div(ui.input_select("group", None, [_ALL]), hidden=True))
+    count = len(view.groups.keys)
+    groups = {str(number): view.group_name(number) for number in range(count)}
+    typical = str((representative_groups(view.rows) or [0])[0]) if count > 1 else _ALL
+    group = long_list("group", view.group_noun.capitalize(), {_ALL: "All together"} | groups, typical)
     names = sorted(map(str, trees["species"].dropna().unique())) if "species" in trees else []
-    species = ui.input_select("species", "Species", {_ALL: "All species"} | {name: name for name in names})
-    lists.append(tags.div(species, hidden=not names))
-    return tags.div(tags.div(*lists, class_="fields"), ui.output_ui("curve"), class_="browser")
+    species = long_list("species", "Species", {_ALL: "All species"} | {name: name for name in names}, _ALL)
+    lists = fields(tags.div(group, hidden=count <= 1), tags.div(species, hidden=not names))
+    return tags.div(lists, ui.output_ui("curve"), class_="browser")
 
 
 def browser_server(input: Inputs, result: Callable[[], Imputation | None]) -> None:

@@ -1,10 +1,11 @@
-"""Small parts of the page. Tags escape their text; only the reports' own HTML, escaped when made, is taken as it is."""
+"""Small parts of the page. Tags escape their text; whatever is marked as HTML was escaped when it was made."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from html import escape
 
 from htmltools import HTML, Tag, TagChild, tags
-from shiny import ui
+from shiny import module, ui
 
 from dendrofit.app.guard import MOST_MEGABYTES
 from dendrofit.app.storage import Storage
@@ -30,6 +31,20 @@ def quiet(text: str) -> Tag:
 
 def listing(items: Iterable[object]) -> Tag:
     return tags.ul(*(tags.li(str(item)) for item in items))
+
+
+def long_list(name: str, label: str, choices: Mapping[str, str], selected: str) -> Tag:
+    """As `ui.input_select`, whose tag for each of thousands of plots would stall the page for a second or two."""
+    options = "".join(
+        f'<option value="{escape(value)}"{" selected" * (value == selected)}>{escape(text)}</option>'
+        for value, text in choices.items()
+    )
+    identifier = module.resolve_id(name)
+    return tags.div(
+        tags.label(label, class_="control-label", for_=identifier),
+        tags.select(HTML(options), id=identifier, class_="shiny-input-select form-select"),
+        class_="shiny-input-container",
+    )
 
 
 def upload(name: str, label: str) -> Tag:

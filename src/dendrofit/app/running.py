@@ -120,7 +120,8 @@ def tab_server(
     @render.ui
     def status() -> TagChild:
         if state() == "running":
-            return tags.div(tags.progress(aria_label="Working"), f"{shown_activity()} …", class_="working")
+            sign = tags.span(role="progressbar", aria_label="Working")
+            return tags.div(sign, f"{shown_activity()} …", class_="working")
         words = {"cancelled": "Cancelled.", "success": "Done."}.get(state())
         return words and quiet(words)
 
