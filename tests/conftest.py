@@ -4,8 +4,17 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from dendrofit.threads import one_thread
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """Test processes share the cores, and BLAS threads that wait for one spin."""
+    with one_thread():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ from .errors import DendrofitError as DendrofitError
 from .errors import FitError as FitError
 from .errors import ModelError as ModelError
 from .errors import OutputError as OutputError
+from .errors import ServiceError as ServiceError
 from .evaluation.criteria import by_class as by_class
 from .evaluation.criteria import criteria as criteria
 from .evaluation.criteria import diameter_classes as diameter_classes

@@ -19,3 +19,7 @@ class FitError(DendrofitError, RuntimeError):
 
 class OutputError(DendrofitError):
     """A result cannot be written where it was asked for."""
+
+
+class ServiceError(DendrofitError):
+    """The climate service could not be reached, or did not give what was asked."""

@@ -18,7 +18,7 @@ import dendrofit as dn
 from dendrofit.cli import main
 from dendrofit.climate import service
 from dendrofit.climate.grids import RADIATION, VARIABLES, WEATHER
-from dendrofit.climate.service import ServiceError
+from dendrofit.errors import ServiceError
 
 PLOTS = pd.DataFrame(
     {

@@ -11,7 +11,7 @@ from htmltools import Tag, TagChild, TagList, tags
 from dendrofit.app.pieces import chart, folded, listing, quiet
 from dendrofit.errors import DendrofitError
 from dendrofit.inventory import Columns, Inventory
-from dendrofit.inventory.reading import _load_rows
+from dendrofit.inventory.reading import load_rows
 from dendrofit.inventory.source import Source
 from dendrofit.reporting.embedding import embedded
 from dendrofit.reporting.figures import Scale, curve_figure, thinned
@@ -36,7 +36,7 @@ def preview(file: Path, reading: Mapping[str, Any]) -> Preview:
         checked = check(file, **reading)
     except DendrofitError as error:
         try:  # the rows alone may be readable, and the user needs them to name the right columns
-            source = _load_rows(file, Columns(sheet=reading.get("sheet"), encoding=reading.get("encoding")))
+            source = load_rows(file, Columns(sheet=reading.get("sheet"), encoding=reading.get("encoding")))
         except DendrofitError:
             return Preview([], None, error=error)
         return Preview(source.header, _first_rows(source), error=error)

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from dendrofit.climate.replies import Reply, parse_reply
-from dendrofit.climate.service import Service, ServiceError
-from dendrofit.errors import OutputError
+from dendrofit.climate.service import Service
+from dendrofit.errors import OutputError, ServiceError
 from dendrofit.files import Location, staged
 
 _PATIENCE = 30 * 86_400  # seconds after which a last year that was not yet produced is asked for again

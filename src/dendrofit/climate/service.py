@@ -7,16 +7,12 @@ import httpx
 
 import dendrofit
 from dendrofit import progress
-from dendrofit.errors import DendrofitError
+from dendrofit.errors import ServiceError
 
 TIMEOUT = 60.0  # seconds
 WAITS = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # seconds before each further attempt
 LONGEST_WAIT = 300.0  # if the service asks for more, the user had better come back
 _RESUME = "What has arrived is cached, so the same command will go on from there."
-
-
-class ServiceError(DendrofitError):
-    """The climate service could not be reached, or did not give what was asked."""
 
 
 class Service:

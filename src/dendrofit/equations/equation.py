@@ -68,6 +68,11 @@ class Equation:
     def is_height_by_diameter(self) -> bool:
         return self.response == "height" and "dbh" in self.variables
 
+    @property
+    def mean_shift(self) -> float:
+        """What a unit of variance adds to the left side to turn its median into the mean; 0 off a log scale."""
+        return _LOG_BASES.get(self.left.operation, 0.0) / 2 if isinstance(self.left, Call) else 0.0
+
     def transformed(self, data: Mapping[str, Floats]) -> Floats:
         observed = data[self.response]
         return evaluate(self.left, data, len(observed)) if self.is_transformed else observed
@@ -87,8 +92,8 @@ class Equation:
         """
         if not self.is_transformed:
             return values
-        if isinstance(self.left, Call) and self.left.operation in _LOG_BASES:
-            values = values + _LOG_BASES[self.left.operation] * variance / 2
+        if self.mean_shift:
+            values = values + self.mean_shift * variance
         return evaluate(solve(self.left, self.response, _TRANSFORMED), {**data, _TRANSFORMED: values}, len(values))
 
 

@@ -40,10 +40,10 @@ def read(source: str | PathLike[str] | pd.DataFrame | Inventory, **options: Any)
     columns = Columns(**options)
     if isinstance(source, pd.DataFrame):
         return _interpret(_joined(from_frame(source), columns), columns)
-    return _interpret(_joined(_load_rows(source, columns), columns), columns)
+    return _interpret(_joined(load_rows(source, columns), columns), columns)
 
 
-def _load_rows(file: str | PathLike[str], options: Columns) -> Source:
+def load_rows(file: str | PathLike[str], options: Columns) -> Source:
     path = Path(file).expanduser()
     loaded = replace(_load(path, options), path=path.absolute())
     if loaded.table.empty:
@@ -59,7 +59,7 @@ def _joined(trees: Source, options: Columns) -> Source:
     file, sheet = options.join or trees.path, options.join_sheet
     if file is None or (sheet is not None and Path(file).suffix.lower() not in WORKBOOKS):
         raise DataError("--join-sheet needs a workbook. Name one with --join.")
-    plots = _load_rows(file, Columns(sheet=sheet, encoding=options.encoding))
+    plots = load_rows(file, Columns(sheet=sheet, encoding=options.encoding))
     return join(trees, plots if sheet is None else replace(plots, name=f"sheet {sheet!r} of {plots.name}"), options)
 
 

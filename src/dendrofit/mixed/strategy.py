@@ -97,7 +97,11 @@ def _attempt(problem: Problem, fixed: Floats, dispersion: Dispersion | None, by_
     point = problem.at(fixed, problem.groups.no_effects())
     dispersion = dispersion or Dispersion(np.zeros_like(problem.groups.free), problem.residuals.start)
     with suppress(np.linalg.LinAlgError):
-        return (laplace if by_laplace else alternate)(problem, point, dispersion)
+        outcome = (laplace if by_laplace else alternate)(problem, point, dispersion)
+        # A parameter that has run off until it moves nothing also stands still.
+        if outcome.converged and not np.all(np.abs(outcome.point.columns[:-1]).max(axis=1) > 1e-100):
+            return outcome._replace(status="a parameter ceased to have any effect")
+        return outcome
     return Outcome(point, dispersion, np.inf, 0, "the curve became undefined")
 
 

@@ -121,8 +121,12 @@ class Predictor:
             values[index] = values[index] + sum(effects[:, slot] for effects, _, _ in known)
         columns = mean(values)
         centre, gradient = columns[-1], columns[:-1].T
-        if form.random and not self.typical and not depth.all():
-            centre = np.where(depth > 0, centre, mean(estimates.marginal.tolist())[-1])
+        recurring = sum(level.recurring for level in form.random)
+        is_open = (depth < len(form.random)) & ((depth == 0) | (depth > recurring))
+        if is_open.any() and not self.typical:
+            # A calibrated outer level moves the population's mean as it moves the typical curve.
+            moved = np.where(depth > 0, centre - mean(estimates.fixed.tolist())[-1], 0.0) if len(known) > 1 else 0.0
+            centre = np.where(is_open, mean(estimates.marginal.tolist())[-1] + moved, centre)
         sd, (explained, drift) = residual_sd(form, estimates, rows, centre), np.zeros((2, len(rows)))
         if tails and series is not None:
             share = persistence(form, estimates, tails, rows, series)

@@ -3,13 +3,11 @@
 import math
 
 from dendrofit.arrays import Floats
-from dendrofit.equations.expression import Call, Expression, call, derivative, minus, power, solve, substitute, times
+from dendrofit.equations.expression import Expression, call, derivative, minus, power, solve, substitute, times
 from dendrofit.models.contract import least_possible
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.export.calculation import Calculation, bounded, either, product, total, weighted
 from dendrofit.models.parts import FITTED, Exponential
-
-_LOG_BASES = {"log": 1.0, "log10": math.log(10)}
 
 
 class CurveSteps:
@@ -41,10 +39,10 @@ class CurveSteps:
         curve = substitute(equation.right, {**self.variables, **values})
         if equation.is_transformed:
             scaled: Expression = steps.let("transformed", curve)
-            if isinstance(equation.left, Call) and equation.left.operation in _LOG_BASES:
+            if equation.mean_shift:
                 slopes = [derivative(curve, values[equation.parameters[index]]) for index in self.fit.form.slots]
                 variance = steps.let("variance", self._variance(scaled, slopes))
-                scaled = total([scaled, times(_LOG_BASES[equation.left.operation] / 2, variance)])
+                scaled = total([scaled, times(equation.mean_shift, variance)])
             left = substitute(equation.left, self.variables | {equation.response: "`response`"})
             curve = solve(left, "`response`", scaled)
         return bounded(curve, least_possible(self.fit), self.variables.values())
