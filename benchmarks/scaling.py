@@ -1,4 +1,4 @@
-"""Time and memory of mixed fits at ten times the size: many plots, and long ring series. Each runs in its own process."""
+"""Time and peak memory of mixed fits at ten times the size: many plots, and long ring series."""
 
 import resource
 import sys
