@@ -61,7 +61,7 @@ def test_an_uploads_name_cannot_choose_its_folder(file, name):
 def test_without_shiny_the_remedy_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "shiny", None)
 
-    assert "dendrofit[app]" in str(CliRunner().invoke(app, ["app"]).exception)
+    assert "shiny>=1.8" in str(CliRunner().invoke(app, ["app"]).exception)
 
 
 def test_the_command_starts_without_shiny():

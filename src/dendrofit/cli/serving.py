@@ -14,7 +14,7 @@ def app(
 ) -> None:
     """Open a page that does all this without commands. It runs on this computer and sends nothing anywhere."""
     if find_spec("shiny") is None:
-        raise DendrofitError('The page needs Shiny. Install it with: pip install "dendrofit[app]"')
+        raise DendrofitError('The page needs Shiny. Install it with: pip install "shiny>=1.8"')
     import threading
     import webbrowser
 
