@@ -6,18 +6,14 @@ import pandas as pd
 import pytest
 
 import dendrofit as dn
-from dendrofit.cli import main
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, capsys, exit_of):
     """Run the command in a folder that holds the example, and return its exit status and output."""
 
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["dendrofit", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, capsys.readouterr().out
+        return exit_of(*arguments), capsys.readouterr().out
 
     monkeypatch.chdir(tmp_path)
     assert run("example", "-o", "trees.csv")[0] == 0

@@ -1,26 +1,17 @@
-import sys
-
 import pandas as pd
 import pytest
 from simulated import inventory
 
 import dendrofit as dn
-from dendrofit.cli import main
 
 QUICK = ("--folds", "2", "--draws", "2")
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["dendrofit", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code
-
+def run(tmp_path, monkeypatch, exit_of):
     monkeypatch.chdir(tmp_path)
     inventory(plots=10).to_csv("trees.csv", index=False)
-    return run
+    return exit_of
 
 
 def test_compare_writes_a_report_tables_and_the_winner(run, tmp_path):

@@ -1,10 +1,7 @@
-import sys
-
 import pandas as pd
 import pytest
 
 import dendrofit as dn
-from dendrofit.cli import main
 from dendrofit.errors import OutputError
 from dendrofit.workflows.imputation import Imputation
 
@@ -12,15 +9,12 @@ VOLUME = "0.00004*dbh^2*height"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, exit_of):
     """Run `impute` in a folder that holds trees.csv, and return its exit status and the new files."""
 
     def run(*options, command=("impute", "trees.csv", "--model", "naslund")):
         before = set(tmp_path.iterdir())
-        monkeypatch.setattr(sys, "argv", ["dendrofit", *command, "-o", "out.csv", *options])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, {path.name for path in set(tmp_path.iterdir()) - before}
+        return exit_of(*command, "-o", "out.csv", *options), {path.name for path in set(tmp_path.iterdir()) - before}
 
     monkeypatch.chdir(tmp_path)
     dn.example(plots=12).to_csv("trees.csv", index=False)

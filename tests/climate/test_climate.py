@@ -3,8 +3,8 @@
 import json
 import os
 import socket
-import sys
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
@@ -15,7 +15,6 @@ import pandas as pd
 import pytest
 
 import dendrofit as dn
-from dendrofit.cli import main
 from dendrofit.climate import service
 from dendrofit.climate.grids import RADIATION, VARIABLES, WEATHER
 from dendrofit.errors import ServiceError
@@ -110,16 +109,9 @@ def add(server):
 
 
 @pytest.fixture
-def run(server, monkeypatch):
-    def run(*options):
-        arguments = ["climate", "plots.csv", "--url", server.url, "--cache", "cache", *options]
-        monkeypatch.setattr(sys, "argv", ["dendrofit", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code
-
+def run(server, exit_of):
     PLOTS.to_csv("plots.csv", index=False)
-    return run
+    return partial(exit_of, "climate", "plots.csv", "--url", server.url, "--cache", "cache")
 
 
 def test_each_row_gets_its_cells_year_and_only_centres_are_sent(add, server):

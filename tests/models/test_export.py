@@ -5,7 +5,7 @@ import re
 import runpy
 import shutil
 import subprocess
-import sys
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,6 @@ import pytest
 import xlsxwriter
 
 import dendrofit as dn
-from dendrofit.cli import main
 from dendrofit.equations.parser import parse
 from dendrofit.equations.program import evaluate
 from dendrofit.models.export import network_equations
@@ -189,13 +188,8 @@ def test_what_cannot_be_exported_names_the_remedy(trees, fits):
         dn.export(fits["mixed"], "sas")
 
 
-def test_the_command_prints_or_writes_and_spares_the_model(fits, tmp_path, monkeypatch, capsys):
-    def run(*options):
-        monkeypatch.setattr(sys, "argv", ["dendrofit", "export", "model.json", *options])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code
-
+def test_the_command_prints_or_writes_and_spares_the_model(fits, tmp_path, monkeypatch, capsys, exit_of):
+    run = partial(exit_of, "export", "model.json")
     monkeypatch.chdir(tmp_path)
     fits["recurring"].save("model.json")
 

@@ -1,4 +1,4 @@
-import sys
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -6,21 +6,14 @@ import pytest
 from simulated import inventory
 
 import dendrofit as dn
-from dendrofit.cli import main
 from dendrofit.reporting import study as reporting
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["dendrofit", "study", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code
-
+def run(tmp_path, monkeypatch, exit_of):
     monkeypatch.chdir(tmp_path)
     inventory(plots=10).to_csv("trees.csv", index=False)
-    return run
+    return partial(exit_of, "study")
 
 
 @pytest.fixture(scope="module")
