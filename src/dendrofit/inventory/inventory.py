@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from dendrofit.arrays import Bools, Ints
+from dendrofit.display import Displayed
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, option, quoted
 from dendrofit.inventory.source import Source
@@ -15,7 +16,7 @@ from dendrofit.inventory.units import CENTIMETRES, METRES
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Inventory:
+class Inventory(Displayed):
     """What `read` returns.
 
     `trees` has a row for each row of `table`. Its dbh is in cm, height in m and plot_area in m², with NaN for not

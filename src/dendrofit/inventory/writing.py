@@ -8,10 +8,11 @@ import pandas as pd
 from dendrofit.errors import OutputError
 from dendrofit.inventory.cells import Cells, typed
 from dendrofit.inventory.columns import LABELS
+from dendrofit.inventory.csv_writing import write_csv
 from dendrofit.inventory.inventory import Inventory
 from dendrofit.inventory.names import distinct, unused
 from dendrofit.inventory.source import Dialect
-from dendrofit.inventory.spreadsheets import write_csv, write_xlsx
+from dendrofit.inventory.xlsx_writing import write_xlsx
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from dendrofit.arrays import Floats, Ints
+from dendrofit.display import Displayed
 from dendrofit.equations.parser import parse
 from dendrofit.equations.program import evaluate
 from dendrofit.errors import DataError, ModelError
@@ -27,7 +28,7 @@ from dendrofit.models.summary import summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CurveFit:
+class CurveFit(Displayed):
     """What `Curve.fit` returns. It knows no plot until it is calibrated."""
 
     spec: Curve

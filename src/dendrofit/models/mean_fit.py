@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Floats
+from dendrofit.display import Displayed
 from dendrofit.errors import DataError
 from dendrofit.files import Location
 from dendrofit.inventory.table import Trees, as_frame, numbers
@@ -40,7 +41,7 @@ class MeanModel(Model, Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MeanFit(ABC):
+class MeanFit(Displayed, ABC):
     spec: MeanModel
     encoding: Encoding
     members: tuple[Any, ...]  # what `_output` computes the mean from

@@ -10,6 +10,7 @@ import pandas as pd
 
 from dendrofit import progress
 from dendrofit.arrays import Floats
+from dendrofit.display import Displayed
 from dendrofit.errors import DataError, DendrofitError, FitError, ModelError
 from dendrofit.mixed.alternation import Outcome
 from dendrofit.mixed.linear_step import Dispersion
@@ -26,7 +27,7 @@ Criterion = Literal["aic", "bic"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Search:
+class Search(Displayed):
     """`table` has a row for each candidate, best first; its index finds the candidate in `curves` and `fits`."""
 
     table: pd.DataFrame

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Floats, Ints
+from dendrofit.display import Displayed
 from dendrofit.files import Location
 from dendrofit.inventory.table import Grouping, Key
 from dendrofit.models.contract import Fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Wrapping:
+class Wrapping(Displayed):
     """A fit that adds something to an `inner` one, and otherwise answers as that does."""
 
     inner: Fit

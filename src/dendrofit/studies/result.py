@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from dendrofit.display import Displayed
 from dendrofit.inventory import Inventory
 from dendrofit.models.contract import Fit
 from dendrofit.workflows.comparison import Comparison
@@ -58,7 +59,7 @@ Part = Table | Listing | Chart
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study:
+class Study(Displayed):
     """`parts` are in the report's order, by file name. Diameters are in cm and heights in m.
 
     `models` are the finalists, fitted to the fitting data. `comparison` is their validation on held-out plots.

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dendrofit.display import Displayed
 from dendrofit.files import Location
 from dendrofit.inventory import Inventory, plot_codes, read
 from dendrofit.inventory.columns import LABELS
@@ -27,7 +28,7 @@ class Doubt(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Check:
+class Check(Displayed):
     """What `check` returns. `table` summarises every measured value, doubtful or not, in the file's units."""
 
     inventory: Inventory

@@ -10,6 +10,7 @@ import pandas as pd
 
 from dendrofit import progress
 from dendrofit.arrays import Floats
+from dendrofit.display import Displayed
 from dendrofit.errors import FitError
 from dendrofit.evaluation.criteria import by_class, criteria, diameter_classes, relative_error_classes
 from dendrofit.evaluation.equivalence import equivalence_test
@@ -35,7 +36,7 @@ _BY_CLASS = ["n", "rmse", "rmse_percent", "mae", "bias", "bias_percent", "covera
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Displayed):
     """What `compare` returns. Every figure is of the same trees, in the file's units; errors are observed − predicted.
 
     Tables are indexed by calibration design and model. A model that failed in any fold has no figures.

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from dendrofit.display import Displayed
 from dendrofit.errors import DataError, FitError, ModelError
 from dendrofit.models.contract import Model
 from dendrofit.sampling import ByPlot, Design, NearestMean, NoTrees, RandomTrees, Split, Spread, Thickest
@@ -64,7 +65,7 @@ def design(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DesignAdvice:
+class DesignAdvice(Displayed):
     """What `design` returns. Every figure is of the same trees, in the file's unit."""
 
     contest: Contest

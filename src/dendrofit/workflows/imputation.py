@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from dendrofit.display import Displayed
 from dendrofit.files import Location, check_outputs, staged
 from dendrofit.inventory import Inventory, check_format, joined, plot_codes, write
 from dendrofit.models.contract import NONE, POPULATION, Fit
@@ -20,7 +21,7 @@ _SLIGHT = 0.01  # a smaller difference between two models' errors is not worth a
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Imputation:
+class Imputation(Displayed):
     """What `impute` and `predict` return.
 
     `model` knows no plot, and so is safe to save and use on other files; `calibrated` is localised to these plots.

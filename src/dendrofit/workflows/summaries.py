@@ -8,6 +8,7 @@ import pandas as pd
 
 from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.display import Displayed
 from dendrofit.equations.expression import Expression
 from dendrofit.errors import DataError, ModelError
 from dendrofit.inventory import Inventory, dominant_weights, tree_weights
@@ -29,7 +30,7 @@ _FEWEST_DRAWS, _MOST_DRAWS, _USUAL_CELLS = 40, 1000, 2_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summaries:
+class Summaries(Displayed):
     """`plots` has a row for each plot visit, and `stands` for each stand at each visit.
 
     Heights are in the file's unit. Sums are `per` "ha" or "plot", which ends their columns' names.

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.display import Displayed
 from dendrofit.files import Location
 from dendrofit.inventory import diameter_variables
 from dendrofit.inventory.table import Grouping, Trees, as_frame, numbers, plots_of
@@ -60,7 +61,7 @@ class _Block(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StandModelFit:
+class StandModelFit(Displayed):
     """What `StandModel.fit` returns. It knows no plot until it is calibrated."""
 
     spec: "StandModel"
