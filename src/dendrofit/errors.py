@@ -23,3 +23,7 @@ class OutputError(DendrofitError):
 
 class ServiceError(DendrofitError):
     """The climate service could not be reached, or did not give what was asked."""
+
+
+class ClusterError(DendrofitError):
+    """A Dask cluster cannot be reached, or cannot do the work."""

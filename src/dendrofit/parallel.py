@@ -1,32 +1,71 @@
-"""Many independent jobs, on all cores once that is worth the second that workers take to start."""
+"""Many independent jobs: on a Dask cluster when one is active, and otherwise on this computer's cores."""
 
+import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
+from functools import partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
-Result = TypeVar("Result")
+from dendrofit.errors import ClusterError
+from dendrofit.pools import Job, Result, on_threads, one_thread
 
-_WORTH_WORKERS = 4.0  # seconds of work ahead
+if TYPE_CHECKING:
+    from dendrofit.remote import Cluster
+
+_WORTH_WORKERS = 4.0  # seconds of work ahead; workers take one to start
+_is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
+
+
+def cluster(address: str | None) -> AbstractContextManager[None]:
+    """Within the block, jobs run on the Dask cluster whose scheduler is at `address`. None changes nothing."""
+    if address is None:
+        return nullcontext()
+    if find_spec("distributed") is None:
+        raise ClusterError('A cluster needs Dask. Install it with: pip install "dask[distributed]>=2025.1"')
+    from dendrofit.remote import connected
+
+    return connected(address)
+
+
+def streamed(function: Callable[..., Result], jobs: Iterable[Job], most: int | None = None) -> Iterator[Result]:
+    """Each job's result, in order, from the cluster or from local threads.
+
+    Jobs are drawn only as results are taken: at most `most` are in flight, by default two for each thread.
+    """
+    if remote := _active_cluster():
+        return remote.map(partial(_as_worker, function), jobs, most)
+    return on_threads(partial(_as_worker, function), jobs, most)
 
 
 class Runner:
-    """Runs `total` jobs, given in one batch or several. Results never depend on the number of `workers`."""
+    """Runs `total` jobs, given in one batch or several. Results never depend on where they ran.
+
+    Without a cluster they share `workers` processes: by default all cores, once that is worth their start.
+    """
 
     def __init__(self, total: int, workers: int | None = None) -> None:
-        self._left, self._workers = total, workers
+        self._left, self._workers = total, 1 if _is_worker.get() else workers
+        self._cluster = _active_cluster()
         self._seconds: list[float] = []
 
-    def map(self, function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
+    def map(self, function: Callable[..., Result], jobs: Sequence[Job]) -> Iterator[Result]:
         """Each job's result, in order."""
+        if self._cluster:
+            yield from self._cluster.map(partial(_as_worker, function), jobs, len(jobs))
+            return
         for done, job in enumerate(jobs):
             if self._wants_workers():
                 from joblib import Parallel, delayed
 
                 pool = Parallel(self._workers or -1, return_as="generator")
-                yield from pool(delayed(function)(*arguments) for arguments in jobs[done:])
+                yield from pool(delayed(_as_worker)(function, *arguments) for arguments in jobs[done:])
                 return
             began = time.perf_counter()
-            result = function(*job)
+            with one_thread():
+                result = function(*job)
             self._seconds.append(time.perf_counter() - began)
             self._left -= 1
             yield result
@@ -37,3 +76,21 @@ class Runner:
         # The first job also loads the kernels, so it tells only when it is long.
         timed = self._seconds[1:] or [seconds - 2 for seconds in self._seconds]
         return bool(timed) and self._left > 1 and self._left * sum(timed) / len(timed) > _WORTH_WORKERS
+
+
+def _active_cluster() -> "Cluster | None":
+    if _is_worker.get() or "distributed" not in sys.modules:  # whoever has a client has imported Dask
+        return None
+    from dendrofit.remote import active
+
+    return active()
+
+
+def _as_worker(function: Callable[..., Result], *arguments: Any) -> Result:
+    """The cores are all taken, so a job does its own jobs itself."""
+    token = _is_worker.set(True)
+    try:
+        with one_thread():
+            return function(*arguments)
+    finally:
+        _is_worker.reset(token)
