@@ -1,5 +1,7 @@
 """The report of `impute` and `predict`."""
 
+from collections.abc import Sequence
+
 from dendrofit.errors import DendrofitError
 from dendrofit.reporting.curves import examples, overview
 from dendrofit.reporting.page import render
@@ -11,15 +13,18 @@ from dendrofit.workflows.imputation import Imputation
 from dendrofit.workflows.summaries import ONE_PLOT, Summaries
 
 
-def imputation_report(result: Imputation, summaries: Summaries | None = None, seed: int = 0) -> str:
+def imputation_report(
+    result: Imputation, summaries: Summaries | None = None, seed: int = 0, *, preface: Sequence[str] = ()
+) -> str:
     """One HTML page that needs no scripts and no other file. The same result gives the same text.
 
-    Without `summaries`, it shows the usual ones, drawn with `seed`.
+    Without `summaries`, it shows the usual ones, drawn with `seed`. The paragraphs of `preface` come first.
     """
     view = View(result)
     summaries = summaries or _usual_summaries(view, seed)
     return render(
         "imputation.html",
+        preface=preface,
         result=result,
         view=view,
         noun=plain_name(view.response) if view.unit(view.response) else f"{view.response} value",
