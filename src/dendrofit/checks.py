@@ -1,8 +1,10 @@
 """Checks shared by the specifications."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 from dendrofit.errors import ModelError
+
+_HIGHEST_BREAST_M = 3
 
 
 def require_count(name: str, value: object, least: int, most: int | None = None) -> None:
@@ -12,6 +14,11 @@ def require_count(name: str, value: object, least: int, most: int | None = None)
         raise ModelError(f"{name} must be a whole number {span}, not {value!r}.")
 
 
-def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+def require_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
-        raise ModelError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+        raise ModelError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}.")
+
+
+def require_breast_height(value: object) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= _HIGHEST_BREAST_M):
+        raise ModelError(f"Breast height is in metres, usually 1.3 or 1.37, not {value!r}.")

@@ -9,17 +9,15 @@ import pandas as pd
 
 from dendrofit.arrays import Floats
 from dendrofit.checks import require_count
-from dendrofit.errors import DataError, FitError, ModelError
+from dendrofit.errors import FitError, ModelError
 from dendrofit.files import Location
-from dendrofit.inventory.table import Trees, as_frame, content_order, numbers, plot_codes, ranked
-from dendrofit.models.encoding import Encoding
+from dendrofit.inventory.table import Trees, content_order, plot_codes, ranked, ranked_sites
+from dendrofit.models.examples import FEWEST_PLOTS, Examples, as_tuple, averaged_notes, check_columns, few_plots_notes
 from dendrofit.models.mean_fit import MeanFit, MeanModel
 from dendrofit.models.parts import Factor
 from dendrofit.models.plot_errors import PlotErrors
 from dendrofit.models.sklearn_adapter import sklearn_module
 from dendrofit.sampling import ByPlot, ByRow, Split
-
-_FEWEST_ROWS, _FEWEST_PLOTS = 10, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,33 +37,25 @@ class External(MeanModel):
 
     def __post_init__(self) -> None:
         clone = sklearn_module("base").clone
-        inputs = (self.inputs,) if isinstance(self.inputs, str | Factor) else tuple(self.inputs)
-        object.__setattr__(self, "inputs", inputs)
         has_methods = all(hasattr(self.regressor, name) for name in ("fit", "predict", "get_params"))
-        for holds, message in (
-            (
-                has_methods and not isinstance(self.regressor, type),
-                f"External takes a scikit-learn regressor, such as RandomForestRegressor(), not {self.regressor!r}.",
-            ),
-            (inputs and len(set(self.columns)) == len(inputs), "A regressor needs inputs, each named once."),
-            (self.response not in self.columns, f"The response {self.response!r} cannot also be an input."),
-            (0 <= self.breast_height <= 3, f"Breast height is in metres, not {self.breast_height:g}."),
-        ):
-            if not holds:
-                raise ModelError(message)
+        if not has_methods or isinstance(self.regressor, type):
+            raise ModelError(
+                f"External takes a scikit-learn regressor, such as RandomForestRegressor(), not {self.regressor!r}."
+            )
+        object.__setattr__(self, "inputs", as_tuple(self.inputs))
+        check_columns(self)
         require_count("folds", self.folds, 2)
         object.__setattr__(self, "regressor", clone(self.regressor))
 
     def fit(self, trees: Trees, seed: int = 0) -> "ExternalFit":
         """Train on every row that has the response and its essential input."""
-        frame = as_frame(trees)
-        frame = frame[np.isfinite([numbers(frame, self.response), *self.essential(frame).values()]).all(axis=0)]
-        if len(frame) < _FEWEST_ROWS:
-            raise DataError(f"A regressor needs at least {_FEWEST_ROWS} measured rows, and there are {len(frame)}.")
-        frame = frame.iloc[content_order(frame, [*self.columns, self.response], ranked(frame, ["plot", "visit"]))]
-        observed, every = numbers(frame, self.response), np.ones(len(frame), dtype=bool)
-        encoding = Encoding.learn(self.inputs, frame, observed, every, "standard")
-        x, quantities, averaged = encoding.encode(frame)
+        require_count("seed", seed, 0)
+        _, frame, observed = Examples.of(self, trees)
+        order = content_order(frame, [*self.columns, self.response], ranked(frame, ["plot", "visit"]))
+        _, frame, observed = examples = Examples(self, frame.iloc[order], observed[order])
+        every = np.ones(len(frame), dtype=bool)
+        encoding, encoded = examples.encoded(every, "standard")
+        x = encoding.expanded(encoded.x)
 
         split, notes = self._split(frame)
         unseen = np.empty(len(frame))
@@ -78,19 +68,15 @@ class External(MeanModel):
         if not np.isfinite(unseen).all():
             raise FitError(f"{type(self.regressor).__name__} gave no prediction for some of the held-out rows.")
 
-        if count := np.count_nonzero(averaged):
-            notes.append(f"Rows that lack an input, or have a rare level of it, take its average ({count:,}).")
+        notes += averaged_notes(encoded)
         errors = PlotErrors.learn(observed, unseen, plot_codes(frame) + 1)
-        columns = quantities | {self.response: observed}
-        ranges = {name: (float(values.min()), float(values.max())) for name, values in columns.items()}
-        return ExternalFit(self, encoding, (regressor,), errors, ranges, len(frame), tuple(notes))
+        return ExternalFit(self, encoding, (regressor,), errors, examples.ranges(encoded), len(frame), tuple(notes))
 
     def _split(self, frame: pd.DataFrame) -> tuple[Split, list[str]]:
-        count = len(np.unique(ranked(frame, ["plot"])))
-        if count >= _FEWEST_PLOTS or "plot" not in frame:
+        count = len(np.unique(ranked_sites(frame)))
+        if count >= FEWEST_PLOTS or "plot" not in frame:
             return ByPlot(self.folds), []
-        note = f"With only {count} plots, single rows were held out, so errors in other plots may be larger."
-        return ByRow(self.folds), [note] * (count > 1)
+        return ByRow(self.folds), few_plots_notes(count)
 
     def _trained(self, x: Floats, y: Floats, seed: int) -> Any:
         regressor = sklearn_module("base").clone(self.regressor)
@@ -111,11 +97,11 @@ class ExternalFit(MeanFit):
 
     @property
     def regressor(self) -> Any:
-        """The trained copy, which takes encoded inputs."""
+        """The trained copy, which takes standardised inputs and indicators."""
         return self.members[0]
 
     def _output(self, x: Floats) -> Floats:
-        return np.array(self.regressor.predict(x), dtype=np.float64).ravel() if len(x) else np.empty(0)
+        return self.encoding.apply(lambda block: np.ravel(self.regressor.predict(block)), x)
 
     def save(self, path: Location) -> None:
         raise ModelError(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 import dendrofit
 from dendrofit.errors import ModelError
@@ -25,14 +26,19 @@ LARGEST = 200 * 2**20  # bytes
 def save(fit: Fit, path: Location) -> None:
     model = _store(fit)
     file = schema.File(format=schema.FORMAT, version=schema.VERSION, written_by=dendrofit.__version__, model=model)
-    text = msgspec.json.encode(file)
+    text = msgspec.json.encode(file, enc_hook=np.generic.item)  # a setting may have come from an array
+    if len(text) >= LARGEST:
+        raise ModelError(
+            f"This model is larger than a model file may be ({LARGEST // 2**20} MB). "
+            "Save it before it is calibrated, or fit one with fewer weights or restarts."
+        )
     with staged(path) as (draft,):
         draft.write_bytes((msgspec.json.format(text, indent=1) if len(text) < 2**16 else text) + b"\n")
 
 
 def load(path: Location) -> Fit:
     """The model that `save` wrote, from this or any earlier version."""
-    path = Path(path)
+    path = Path(path).expanduser()
     try:
         with path.open("rb") as file:
             text = file.read(LARGEST + 1) if path.stat().st_size <= LARGEST else None

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import TYPE_CHECKING
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.checks import require_choice, require_count
 from dendrofit.errors import DataError, FitError, ModelError
-from dendrofit.inventory.table import Trees, as_frame, content_order, numbers, plot_codes, ranked
+from dendrofit.inventory.table import Trees, content_order, plot_codes, ranked
 from dendrofit.models.encoding import Encoding, Scaling
+from dendrofit.models.examples import FEWEST_PLOTS, Examples, as_tuple, averaged_notes, check_columns, few_plots_notes
 from dendrofit.models.mean_fit import MeanModel
 from dendrofit.models.parts import Factor
 from dendrofit.models.plot_errors import PlotErrors
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
     from dendrofit.models.network_fit import NetworkFit
 
 MOST_RESTARTS = 100
-_FEWEST_ROWS = 10
+STRUCTURE = ("inputs", "hidden", "activation", "response", "breast_height")  # the other fields are settings
 _MOST_HELD_OUT = 5000  # rows: more would only slow each epoch's check
 _ENOUGH_UNITS, _ENOUGH_ROWS = 10, 100  # held out, to estimate the errors from those alone
 
@@ -48,22 +52,23 @@ class Network(Settings, MeanModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        inputs = (self.inputs,) if isinstance(self.inputs, str | Factor) else tuple(self.inputs)
-        object.__setattr__(self, "inputs", inputs)
-        object.__setattr__(self, "hidden", (self.hidden,) if isinstance(self.hidden, int) else tuple(self.hidden))
+        object.__setattr__(self, "inputs", as_tuple(self.inputs))
+        object.__setattr__(self, "hidden", as_tuple(self.hidden))
         if not isinstance(self.activation, str):
-            object.__setattr__(self, "activation", tuple(self.activation))
-        for holds, message in (
-            (inputs and len(set(self.columns)) == len(inputs), "A network needs inputs, each named once."),
-            (self.response not in self.columns, f"The response {self.response!r} cannot also be an input."),
-            (self.scaling in ("standard", "minmax"), f"Scaling is 'standard' or 'minmax', not {self.scaling!r}."),
-            (0 < self.held_out <= 0.5, f"`held_out` is a share above 0 and at most 0.5, not {self.held_out}."),
-            (self.restarts in range(1, MOST_RESTARTS + 1), f"`restarts` is a whole number from 1 to {MOST_RESTARTS}."),
-            (0 <= self.breast_height <= 3, f"Breast height is in metres, not {self.breast_height:g}."),
-        ):
-            if not holds:
-                raise ModelError(message)
-        self.architecture(len(inputs))
+            object.__setattr__(self, "activation", as_tuple(self.activation))
+        check_columns(self)
+        require_choice("scaling", self.scaling, ("standard", "minmax"))
+        require_choice("early_stopping", self.early_stopping, (True, False))
+        require_count("restarts", self.restarts, 1, MOST_RESTARTS)
+        if not (isinstance(self.held_out, Real) and 0 < self.held_out <= 0.5):
+            raise ModelError(f"held_out must be a share above 0 and at most 0.5, not {self.held_out!r}.")
+        self.architecture(len(self.inputs))
+
+    @property
+    def changed_settings(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        settings = (x for x in fields(self) if x.name not in STRUCTURE)
+        return {x.name: value for x in settings if (value := getattr(self, x.name)) != x.default}
 
     def architecture(self, inputs: int) -> Architecture:
         activations = (self.activation,) * len(self.hidden) if isinstance(self.activation, str) else self.activation
@@ -73,22 +78,19 @@ class Network(Settings, MeanModel):
         """Train on every row that has the response and its essential input. The same seed gives the same network."""
         from dendrofit.models.network_fit import Member, NetworkFit
 
-        frame = as_frame(trees)
-        observed = numbers(frame, self.response)
-        rows = np.flatnonzero(np.isfinite([observed, *self.essential(frame).values()]).all(axis=0))
-        if len(rows) < _FEWEST_ROWS:
-            raise DataError(f"A network needs at least {_FEWEST_ROWS} measured rows, and there are {len(rows)}.")
-        frame, observed = (frame.iloc[rows], observed[rows]) if len(rows) < len(frame) else (frame, observed)
-        rng, plots = np.random.default_rng(seed), ranked(frame, ["plot"])
+        require_count("seed", seed, 0)
+        examples, rng = Examples.of(self, trees), np.random.default_rng(seed)
+        frame, observed = examples.frame, examples.observed
+        plots = ranked(frame, ["plot"])
         order = content_order(frame, [*self.columns, self.response], plots)
         units, notes = self._units(plots, order)
         held = self._held_out(units, rng)
+        encoding, encoded = examples.encoded(np.asarray(~held.all(axis=0)), self.scaling)
+        if not encoding.width:
+            raise DataError(f"No input varies: only one value of {self.columns[0]!r} is common. Add another input.")
+        architecture, shuffled = self.architecture(encoding.width), (encoded.x[order], encoding.scaled(observed[order]))
 
-        encoding = Encoding.learn(self.inputs, frame, observed, np.asarray(~held.all(axis=0)), self.scaling)
-        x, quantities, averaged = encoding.encode(frame)
-        architecture, y = self.architecture(x.shape[1]), encoding.scaled(observed)
-        shuffled = x[order], y[order]
-        jobs = [(architecture, *shuffled, out[order], self, int(rng.integers(2**31))) for out in held]
+        jobs = [(architecture, encoding, *shuffled, out[order], self, int(rng.integers(2**31))) for out in held]
         results = []
         for trained in Runner(len(jobs)).map(_train, jobs):
             results.append(trained)
@@ -97,25 +99,21 @@ class Network(Settings, MeanModel):
         if not kept:
             raise FitError(f"Training failed: {results[0].status}. Try a smaller learning rate, or another trainer.")
 
-        means = np.array([encoding.unscaled(architecture.forward(results[at].weights, x)) for at in kept])
+        outputs = [encoding.apply(partial(architecture.forward, results[at].weights), encoded.x) for at in kept]
+        means = encoding.unscaled(np.array(outputs))
         errors, basis = _errors(observed, means, held[kept], units, plot_codes(frame) + 1)
         notes += [basis] * bool(basis)
         notes += [f"Restarts that diverged were left out ({len(results) - len(kept)})."] * (len(kept) < len(results))
-        if count := np.count_nonzero(averaged):
-            notes.append(f"Rows that lack an input, or have a rare level of it, take its average ({count:,}).")
-        ranges = {
-            name: (float(v.min()), float(v.max())) for name, v in (quantities | {self.response: observed}).items()
-        }
+        notes += averaged_notes(encoded)
         members = tuple(Member.of(results[at], float(encoding.scales[-1])) for at in kept)
-        return NetworkFit(self, encoding, members, errors, ranges, len(rows), tuple(notes))
+        return NetworkFit(self, encoding, members, errors, examples.ranges(encoded), len(frame), tuple(notes))
 
     def _units(self, plots: Ints, order: Ints) -> tuple[Ints, list[str]]:
         """What is held out together: a plot with all its visits or, with too few plots, a row."""
-        count = len(np.unique(plots))
-        if count >= 5:
-            return np.unique(plots, return_inverse=True)[1], []
-        note = f"With only {count} plots, single rows were held out, so errors in other plots may be larger."
-        return np.argsort(order), [note] * (count > 1 and self.early_stopping)
+        distinct, units = np.unique(plots, return_inverse=True)
+        if len(distinct) >= FEWEST_PLOTS:
+            return units, []
+        return np.argsort(order), few_plots_notes(len(distinct)) if self.early_stopping else []
 
     def _held_out(self, units: Ints, rng: np.random.Generator) -> Bools:
         """Restarts by rows. Each restart takes the next units of one shuffled list."""
@@ -127,13 +125,16 @@ class Network(Settings, MeanModel):
 
     def __str__(self) -> str:
         activation = self.activation if isinstance(self.activation, str) else "-".join(self.activation)
-        changed = (f"{x.name} {value}" for x in fields(Settings) if (value := getattr(self, x.name)) != x.default)
-        parts = [f"network {'-'.join(map(str, self.hidden))} {activation} on {'+'.join(self.columns)}", *changed]
+        parts = [f"network {'-'.join(map(str, self.hidden))} {activation} on {'+'.join(self.columns)}"]
+        parts += [f"{name} {value}" for name, value in self.changed_settings.items() if name != "restarts"]
         return "; ".join(parts + [f"{self.restarts} restarts"] * (self.restarts > 1))
 
 
-def _train(architecture: Architecture, x: Floats, y: Floats, held: Bools, settings: Settings, seed: int) -> Trained:
-    return train(architecture, x[~held], y[~held], settings, seed, (x[held], y[held]) if held.any() else None)
+def _train(
+    architecture: Architecture, encoding: Encoding, x: Floats, y: Floats, held: Bools, settings: Settings, seed: int
+) -> Trained:
+    training, validation = ((encoding.expanded(x[rows], settings.precision), y[rows]) for rows in (~held, held))
+    return train(architecture, *training, settings, seed, validation if held.any() else None)
 
 
 def _errors(observed: Floats, means: Floats, held: Bools, units: Ints, plots: Ints) -> tuple[PlotErrors, str]:

@@ -41,7 +41,7 @@ class NetworkFit(MeanFit):
 
     @property
     def architecture(self) -> Architecture:
-        return self.spec.architecture(len(self.encoding.centres) - 1)
+        return self.spec.architecture(self.encoding.width)
 
     @property
     def weight_count(self) -> int:
@@ -65,8 +65,11 @@ class NetworkFit(MeanFit):
     @np.errstate(all="ignore")
     def _output(self, x: Floats) -> Floats:
         architecture = self.architecture
-        outputs = sum(architecture.forward(member.weights, x) for member in self.members)
-        return self.encoding.unscaled(np.asarray(outputs) / len(self.members))
+
+        def total(block: Floats) -> Floats:
+            return np.asarray(sum(architecture.forward(member.weights, block) for member in self.members))
+
+        return self.encoding.unscaled(self.encoding.apply(total, x) / len(self.members))
 
     def save(self, path: Location) -> None:
         """Write the model as JSON, which `dendrofit.load` reads. It holds no trees."""
@@ -76,6 +79,5 @@ class NetworkFit(MeanFit):
 
     def summary(self) -> str:
         architecture = self.architecture
-        layout = "-".join(map(str, (architecture.inputs, *architecture.hidden, 1)))
-        title = f"Neural network {layout} ({', '.join(architecture.activations)}), {architecture.size:,} weights"
+        title = f"Neural network {architecture}, {architecture.size:,} weights"
         return self._summarised(title, self.spec.scaling, "", self.training.dropna(axis=1).to_string(index=False))

@@ -135,9 +135,7 @@ class Network(Part, tag="network", tag_field="kind"):
     inputs: list[Term]
     hidden: list[int]
     activation: str | list[str]
-    settings: dict[
-        str, bool | int | float | str | None
-    ]  # those that differ from the defaults; they do not affect predictions
+    settings: dict[str, bool | int | float | str | None]  # those that were changed; predictions use none of them
     centres: Vector
     scales: list[Positive]
     members: list[Member]

@@ -70,9 +70,9 @@ def stored_terms(terms: Sequence[Term], covariates: Sequence[str | parts.Factor]
     return [schema.Term(**vars(term), least_rows=getattr(covariate, "least_rows", None)) for term, covariate in pairs]
 
 
-def restored_terms(stored: Sequence[schema.Term]) -> tuple[tuple[Term, ...], list[str | parts.Factor]]:
-    """The terms, and their covariates as a specification names them."""
-    require(sum(len(term.average) for term in stored) <= 2 * MOST_COEFFICIENTS, "it has too many coefficients")
+def restored_terms(stored: Sequence[schema.Term], most: int) -> tuple[tuple[Term, ...], list[str | parts.Factor]]:
+    """The terms, and their covariates as a specification names them. They may have `most` coefficients."""
+    require(sum(len(term.average) for term in stored) <= 2 * most, "it has too many coefficients")
     for term in stored:
         array(term.average, "average", max(len(term.levels), 1))
     terms = tuple(Term(x.parameter, x.column, tuple(x.levels), tuple(x.average)) for x in stored)
@@ -144,7 +144,7 @@ def _structure(stored: schema.Curve) -> tuple[Curve, Form]:
     text, variance, correlation = stored.equation, stored.variance, stored.correlation
     require(len(set(text.parameters)) == len(text.parameters), "a parameter is listed twice")
     equation = Equation(text.formula, text.breast_height, text.response, tuple(text.parameters))
-    terms, named_as = restored_terms(stored.terms)
+    terms, named_as = restored_terms(stored.terms, MOST_COEFFICIENTS)
     covariates: dict[str, list[str | parts.Factor]] = {}
     for term, covariate in zip(terms, named_as, strict=True):
         covariates.setdefault(term.parameter, []).append(covariate)

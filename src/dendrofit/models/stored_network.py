@@ -8,12 +8,11 @@ import numpy as np
 from dendrofit.errors import ModelError
 from dendrofit.models import schema, stored_curve
 from dendrofit.models.encoding import Encoding
-from dendrofit.models.network import Network
+from dendrofit.models.network import STRUCTURE, Network
 from dendrofit.models.network_fit import Member, NetworkFit
 from dendrofit.models.plot_errors import PlotErrors
 from dendrofit.models.stored_curve import array, require
-
-_STRUCTURE = ("inputs", "hidden", "activation", "response", "breast_height")
+from dendrofit.networks.architecture import MAX_INPUTS
 
 
 def store(fit: NetworkFit) -> schema.Network:
@@ -24,22 +23,18 @@ def store(fit: NetworkFit) -> schema.Network:
         inputs=stored_curve.stored_terms(fit.encoding.terms, spec.inputs),
         hidden=list(spec.hidden),
         activation=spec.activation if isinstance(spec.activation, str) else list(spec.activation),
-        settings={
-            x.name: getattr(spec, x.name)
-            for x in fields(spec)
-            if x.name not in _STRUCTURE and getattr(spec, x.name) != x.default
-        },
+        settings=spec.changed_settings,
         centres=fit.encoding.centres.tolist(),
         scales=fit.encoding.scales.tolist(),
         members=[schema.Member(**stored_curve.listed(member)) for member in fit.members],
-        errors=store_errors(fit.errors),
+        errors=_stored_errors(fit.errors),
         ranges=fit.ranges,
         rows=fit.rows,
         notes=list(fit.notes),
     )
 
 
-def store_errors(errors: PlotErrors) -> schema.PlotErrors:
+def _stored_errors(errors: PlotErrors) -> schema.PlotErrors:
     values: dict[str, Any] = {x.name: getattr(errors, x.name) for x in fields(errors)}
     calibration = errors.calibrated.calibration if errors.calibrated else None
     values["calibrated"] = stored_curve.stored_calibration(calibration) if calibration else None
@@ -47,10 +42,10 @@ def store_errors(errors: PlotErrors) -> schema.PlotErrors:
 
 
 def restore(stored: schema.Network) -> NetworkFit:
-    terms, inputs = stored_curve.restored_terms(stored.inputs)
+    terms, inputs = stored_curve.restored_terms(stored.inputs, MAX_INPUTS)
     settings: dict[str, Any] = stored.settings
     try:
-        structure: dict[str, Any] = {name: getattr(stored, name) for name in _STRUCTURE} | {"inputs": inputs}
+        structure: dict[str, Any] = {name: getattr(stored, name) for name in STRUCTURE} | {"inputs": inputs}
         spec = Network(**structure, **settings)
     except TypeError as error:
         raise ModelError("a setting of its network is not valid") from error
@@ -69,11 +64,11 @@ def restore(stored: schema.Network) -> NetworkFit:
         )
         for x in stored.members
     ]
-    errors = restore_errors(stored.errors)
+    errors = _restored_errors(stored.errors)
     return NetworkFit(spec, encoding, tuple(members), errors, stored.ranges, stored.rows, tuple(stored.notes))
 
 
-def restore_errors(stored: schema.PlotErrors) -> PlotErrors:
+def _restored_errors(stored: schema.PlotErrors) -> PlotErrors:
     errors = PlotErrors(stored.power, stored.floor, stored.between, stored.within, stored.rows, stored.plots)
     if stored.calibrated is None:
         return errors

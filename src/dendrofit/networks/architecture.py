@@ -85,6 +85,9 @@ class Architecture:
         if x.shape[1:] != (self.inputs,):
             raise ModelError(f"This network takes rows of {self.inputs} inputs, not an array of shape {x.shape}.")
 
+    def __str__(self) -> str:
+        return f"{'-'.join(map(str, (self.inputs, *self.hidden, 1)))} ({', '.join(self.activations)})"
+
     def _require_fitting(self, weights: Floats) -> None:
         if weights.shape != (self.size,):
             raise ModelError(f"This network has {self.size:,} weights, not an array of shape {weights.shape}.")

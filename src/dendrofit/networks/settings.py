@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from dendrofit.checks import require_choice, require_count
 from dendrofit.errors import ModelError
 
@@ -60,8 +63,17 @@ class Settings:
         self._require_between(_POSITIVE, 0, math.inf, "above 0")
         self._require_between(_FRACTIONS, 0, 1, "between 0 and 1")
         self._require_between(_GROWTH_FACTORS, 1, math.inf, "above 1")
-        if self.batch_size is not None and self.trainer in ("lm", "rprop", "lbfgs"):
+        if self.batch_size is not None and self.is_full_batch:
             raise ModelError(f"The {self.trainer} trainer takes all rows at once. Leave out batch_size, or use adam.")
+
+    @property
+    def is_full_batch(self) -> bool:
+        return self.trainer in ("lm", "rprop", "lbfgs")
+
+    @property
+    def precision(self) -> DTypeLike:
+        """Mini-batches are noisy, so they lose nothing in single precision."""
+        return np.float64 if self.is_full_batch else np.float32
 
     def _require_between(self, names: tuple[str, ...], low: float, high: float, span: str) -> None:
         for name in names:

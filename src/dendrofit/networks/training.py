@@ -48,9 +48,8 @@ def train(
 ) -> Trained:
     """Fit y to x, which is (rows, inputs). The same seed gives the same weights on any number of threads."""
     recipe = choose(architecture, max(len(x), 1), settings)
-    dtype = np.float32 if recipe.batch_size else np.float64
-    objective = Objective(architecture, x, y, settings, dtype)
-    held_out = None if validation is None else Objective(architecture, *validation, settings, dtype)
+    objective = Objective(architecture, x, y, settings, settings.precision)
+    held_out = None if validation is None else Objective(architecture, *validation, settings, settings.precision)
     rng = np.random.default_rng(seed)
     best = initial_weights(architecture, recipe.trainer, rng)
     ceiling = _BLOW_UP * max(1, objective.loss(best, objective.mse(best)))

@@ -14,9 +14,8 @@ from dendrofit.networks.activations import channels
 
 def network_steps(steps: Calculation, fit: NetworkFit) -> Expression:
     encoding, architecture = fit.encoding, fit.architecture
-    layout = "-".join(map(str, (architecture.inputs, *architecture.hidden, 1)))
     averaged = f", averaged over {len(fit.members)} restarts" * (len(fit.members) > 1)
-    steps.notes.append(f"Neural network {layout} ({', '.join(architecture.activations)}){averaged}.")
+    steps.notes.append(f"Neural network {architecture}{averaged}.")
     for term in encoding.terms:
         steps.input(term.column, bool(term.levels))
     raw = [value for term in encoding.terms for value in steps.design(term)]
