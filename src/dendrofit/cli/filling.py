@@ -1,8 +1,7 @@
 """The commands that fill in heights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,60 +10,19 @@ import typer
 import dendrofit as dn
 from dendrofit import progress
 from dendrofit.cli import options
-from dendrofit.cli.groups import grouped, option
+from dendrofit.cli.cluster import Address, cluster
+from dendrofit.cli.groups import grouped
 from dendrofit.cli.options import listed
 from dendrofit.cli.status import showing_progress
+from dendrofit.cli.totals import Extras
 from dendrofit.errors import ModelError
 from dendrofit.files import check_outputs, staged
 
 if TYPE_CHECKING:
     from dendrofit.inventory import Inventory
     from dendrofit.workflows.imputation import Imputation
-
-MOST_IMPUTATIONS = 1000
-_option = partial(option, panel="Plot and stand totals")
-
-
-@dataclass(frozen=True)
-class Extras:
-    total: Annotated[
-        list[str] | None,
-        _option('A formula to sum, as "volume=0.00004*dbh^2*height", with dbh in cm and height in m. Repeatable.'),
-    ] = None
-    stand: Annotated[str | None, _option("Column that groups the plots into stands.")] = None
-    plot_table: Annotated[Path | None, _option("Where to write the plots. With --total or --stand: OUT_plots.")] = None
-    stand_table: Annotated[Path | None, _option("Where to write the stands. Likewise: OUT_stands.")] = None
-    imputations: Annotated[int | None, _option("Write this many joint draws of the heights to OUT_imputations.")] = None
-
-    def __post_init__(self) -> None:
-        if self.imputations is not None and not 1 <= self.imputations <= MOST_IMPUTATIONS:
-            raise ModelError(f"--imputations is between 1 and {MOST_IMPUTATIONS:,}, not {self.imputations:,}.")
-
-    def totals(self) -> dict[str, str]:
-        totals: dict[str, str] = {}
-        for text in self.total or ():
-            name, _, formula = (part.strip() for part in text.partition("="))
-            if not (name and formula):
-                raise ModelError(f'--total takes NAME=FORMULA, as in "volume=0.00004*dbh^2*height", not {text!r}.')
-            if name in totals:
-                raise ModelError(f"Two totals are called {name!r}. Give each its own name.")
-            totals[name] = formula
-        return totals
-
-    def tables(self, output: Path) -> dict[str, Path]:
-        """Every table to write."""
-
-        def beside(name: str, is_wanted: object) -> Path | None:
-            return output.with_name(f"{output.stem}_{name}{output.suffix}") if is_wanted else None
-
-        is_summarised = self.total or self.stand is not None
-        paths = {
-            "trees": output,
-            "plots": self.plot_table or beside("plots", is_summarised),
-            "stands": self.stand_table or beside("stands", is_summarised),
-            "imputations": beside("imputations", self.imputations),
-        }
-        return {name: path for name, path in paths.items() if path}
+    from dendrofit.workflows.streaming import Plan
+    from dendrofit.workflows.summaries import Summaries
 
 
 @grouped
@@ -78,13 +36,22 @@ def impute(
     breast_height: options.BreastHeight = None,
     report: options.Report = True,
     seed: options.Seed = 0,
+    batch_size: options.BatchSize = None,
+    address: Address = None,
     extras: Extras,
     reading: options.Reading,
 ) -> None:
     """Fill in missing heights, each with an interval, and say how wrong they may be."""
     settings: dict[str, Any] = {"covariates": listed(covariates), "breast_height": breast_height, "seed": seed}
-    job = _Job(reading.inputs(file), output, level, report, seed, extras, reading)
-    job.run(lambda trees: dn.impute(trees, model, level=level, **settings))
+    with showing_progress(), cluster(address):
+        job = _Job(file, reading.inputs(file), output, level, report, seed, batch_size, extras, reading)
+        if job.is_streamed():
+            from dendrofit.workflows.streaming import Plan
+
+            said = job.stream(Plan.to_impute(model, level, validate=True, **settings))
+        else:
+            said = job.run(lambda trees: dn.impute(trees, model, level=level, **settings))
+    print(*said, sep="\n")
 
 
 @grouped
@@ -96,61 +63,97 @@ def predict(
     level: options.Level = 0.9,
     report: options.Report = True,
     seed: options.Seed = 0,
+    batch_size: options.BatchSize = None,
+    address: Address = None,
     extras: Extras,
     reading: options.Reading,
 ) -> None:
     """Apply a saved model to a file, calibrated on whatever the file has measured."""
-    fitted = dn.load(model)
-    job = _Job([*reading.inputs(file), model], output, level, report, seed, extras, reading)
-    job.run(lambda trees: dn.predict(fitted, trees, level=level), fitted.response)
+    with showing_progress(), cluster(address):
+        fitted = dn.load(model)
+        job = _Job(file, [*reading.inputs(file), model], output, level, report, seed, batch_size, extras, reading)
+        if job.is_streamed():
+            from dendrofit.workflows.streaming import Plan
+
+            said = job.stream(Plan.to_predict(fitted, level))
+        else:
+            said = job.run(lambda trees: dn.predict(fitted, trees, level=level), fitted.response)
+    print(*said, sep="\n")
 
 
 @dataclass(frozen=True)
 class _Job:
+    """`run` and `stream` refuse what can be refused early, write every output or none, and return what to say."""
+
+    file: Path
     inputs: list[Path]  # the trees come first
     output: Path | None
     level: float
     report: bool
     seed: int
+    batch_size: int | None
     extras: Extras
     reading: options.Reading
 
-    def run(self, fill: "Callable[[Inventory], Imputation]", response: str = "height") -> None:
-        """Refuse what can be refused early, fill, and write every output or none."""
-        with showing_progress():
-            from dendrofit.inventory import write, write_table
+    def is_streamed(self) -> bool:
+        from dendrofit.inventory.loading import is_large
 
-            totals, stand, count = self.extras.totals(), self.extras.stand, self.extras.imputations
-            paths = self._checked_paths()
-            is_summarised = "plots" in paths or "stands" in paths
-            result = fill(self._checked_trees(response, is_summarised))
-            summaries = result.summaries(totals, stand=stand, seed=self.seed) if is_summarised else None
-            with staged(*paths.values()) as files:
-                drafts = dict(zip(paths, files, strict=True))
-                progress.report("Writing")
-                write(result.inventory, result.added, drafts["trees"])
-                for name in drafts.keys() & {"plots", "stands"}:
-                    write_table(getattr(summaries, name), drafts[name], result.inventory)
-                if count:
-                    write(result.inventory, result.imputations(count, self.seed), drafts["imputations"])
-                if self.report:
-                    from dendrofit.reporting import imputation_report
+        paths = self._checked_paths()
+        has_further_tables = bool(paths.keys() - {"trees", "report"})
+        if self.batch_size is None:
+            return not has_further_tables and paths["trees"].suffix.lower() != ".xlsx" and is_large(self.file)
+        if has_further_tables:
+            raise ModelError("Totals and imputations need all the trees in memory. Leave out --batch-size.")
+        return True
 
-                    progress.report("Drawing the report")
-                    drafts["report"].write_text(imputation_report(result, summaries, self.seed), encoding="utf-8")
-        print(result.summary())
-        for note in summaries.notes if summaries else ():
-            if note not in result.notes:
-                print(f"Note: {note}")
-        *others, last = map(str, paths.values())
-        print(f"Wrote {', '.join(others)}{' and ' * bool(others)}{last}.")
+    def run(self, fill: "Callable[[Inventory], Imputation]", response: str = "height") -> list[str]:
+        from dendrofit.inventory import write, write_table
+
+        totals, stand, count = self.extras.totals(), self.extras.stand, self.extras.imputations
+        paths = self._checked_paths()
+        is_summarised = "plots" in paths or "stands" in paths
+        result = fill(self._checked_trees(response, is_summarised))
+        summaries = result.summaries(totals, stand=stand, seed=self.seed) if is_summarised else None
+        with staged(*paths.values()) as files:
+            drafts = dict(zip(paths, files, strict=True))
+            progress.report("Writing")
+            write(result.inventory, result.added, drafts["trees"])
+            for name in drafts.keys() & {"plots", "stands"}:
+                write_table(getattr(summaries, name), drafts[name], result.inventory)
+            if count:
+                write(result.inventory, result.imputations(count, self.seed), drafts["imputations"])
+            if self.report:
+                self._draw(drafts["report"], result, summaries)
+        notes = [f"Note: {note}" for note in (summaries.notes if summaries else ()) if note not in result.notes]
+        return [result.summary(), *notes, _wrote(paths)]
+
+    def stream(self, plan: "Plan") -> list[str]:
+        from dendrofit.inventory.loading import BATCH_SIZE
+        from dendrofit.workflows.streaming import fill_file
+
+        paths = self._checked_paths()
+        with staged(*paths.values()) as (table, *report):
+            result = fill_file(plan, self.file, table, self.batch_size or BATCH_SIZE, vars(self.reading))
+            if report:
+                preface = [*result.summary().splitlines(), "All that follows is of the sample."]
+                self._draw(report[0], result.sample, None, preface * result.is_sampled)
+        return [result.summary(), _wrote(paths)]
+
+    def _draw(
+        self, draft: Path, result: "Imputation", summaries: "Summaries | None", preface: Sequence[str] = ()
+    ) -> None:
+        from dendrofit.reporting import imputation_report
+
+        progress.report("Drawing the report")
+        draft.write_text(imputation_report(result, summaries, self.seed, preface=preface), encoding="utf-8")
 
     def _checked_paths(self) -> dict[str, Path]:
         from dendrofit.inventory import check_format
 
-        file = self.inputs[0]
-        ending = file.suffix.lower() if file.suffix.lower() in (".xlsx", ".parquet", ".tsv") else ".csv"
-        output = self.output or file.parent / f"{file.stem}_filled{ending}"
+        ending = self.inputs[0].suffix.lower()
+        ending = ending if ending in (".xlsx", ".parquet", ".tsv") else ".csv"
+        file = self.file.resolve() if self.file.name in ("", "..") else self.file
+        output = self.output or file.parent / f"{file.name if file.is_dir() else file.stem}_filled{ending}"
         check_format(output)
         paths = self.extras.tables(output)
         for path in paths.values():
@@ -168,9 +171,14 @@ class _Job:
 
         check_level(self.level)
         parsed_totals(self.extras.totals())
-        trees = read_trees(self.inputs[0], vars(self.reading))
+        trees = read_trees(self.file, vars(self.reading))
         if is_summarised:
             check_request(trees, response, self.extras.totals(), self.extras.stand)
         if self.extras.imputations:
             check_draws(self.extras.imputations, len(trees))
         return trees
+
+
+def _wrote(paths: dict[str, Path]) -> str:
+    *others, last = map(str, paths.values())
+    return f"Wrote {', '.join(others)}{' and ' * bool(others)}{last}."

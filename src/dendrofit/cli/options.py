@@ -10,7 +10,9 @@ import typer
 from dendrofit.cli.groups import option
 from dendrofit.errors import ModelError
 
-File = Annotated[Path, typer.Argument(help="The trees: CSV, a workbook or Parquet.", metavar="FILE")]
+File = Annotated[
+    Path, typer.Argument(help="The trees: CSV, a workbook, Parquet, or a folder of CSV or Parquet.", metavar="FILE")
+]
 Filled = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="Where to write: .csv, .xlsx or .parquet.", show_default="FILE_filled"),
@@ -24,6 +26,10 @@ Covariates = Annotated[
 Level = Annotated[float, typer.Option(help="The share of trees that an interval should hold.")]
 BreastHeight = Annotated[float | None, typer.Option(help="In metres.", show_default="1.3; 1.37 with inches")]
 Report = Annotated[bool, typer.Option(help="Write an HTML report beside the output.")]
+BatchSize = Annotated[
+    int | None,
+    typer.Option(min=1, help="Stream the file, this many rows at a time.", show_default="streamed if it is large"),
+]
 Seed = Annotated[int, typer.Option(min=0, help="For every random choice.")]
 
 _reading = partial(option, panel="Reading (usual column names need no option)")
@@ -63,7 +69,9 @@ class Reading:
 
     def inputs(self, file: Path) -> list[Path]:
         """Every file that will be read, none of which an output may replace."""
-        return [file, *(Path(other).expanduser() for other in (self.join, self.pith_offsets) if other)]
+        from dendrofit.inventory.loading import files_of
+
+        return [path for given in (file, self.join, self.pith_offsets) if given for path in files_of(given)]
 
 
 def listed(text: str, separator: str = ",") -> list[str]:

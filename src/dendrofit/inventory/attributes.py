@@ -1,6 +1,7 @@
 """Joining a second table, with a row for each plot, to the trees."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,26 @@ from dendrofit.errors import DataError
 from dendrofit.inventory.cells import is_numeric, spellings, typed
 from dendrofit.inventory.columns import LABELS, MEASURES, Columns, abridged, quoted, texts
 from dendrofit.inventory.labels import combined_labels, plot_columns
+from dendrofit.inventory.loading import WORKBOOKS, load_rows
 from dendrofit.inventory.names import role_of, unused, words
 from dendrofit.inventory.roles import assign_roles, find_columns
-from dendrofit.inventory.source import Source
+from dendrofit.inventory.source import Source, from_frame
 
 
-def join(trees: Source, plots: Source, options: Columns) -> Source:
+def with_attributes(trees: Source, options: Columns) -> Source:
+    """The trees, joined to the table that the options name, if any."""
+    if options.join is None and options.join_sheet is None:
+        return trees
+    if isinstance(options.join, pd.DataFrame):
+        return _join(trees, from_frame(options.join, "the joined table"), options)
+    file, sheet = options.join or trees.path, options.join_sheet
+    if file is None or (sheet is not None and Path(file).suffix.lower() not in WORKBOOKS):
+        raise DataError("--join-sheet needs a workbook. Name one with --join.")
+    plots = load_rows(file, Columns(sheet=sheet, encoding=options.encoding))
+    return _join(trees, plots if sheet is None else replace(plots, name=f"sheet {sheet!r} of {plots.name}"), options)
+
+
+def _join(trees: Source, plots: Source, options: Columns) -> Source:
     """The trees, each followed by its plot's attributes. No tree is lost or repeated."""
     notes = [f"In {plots.name}: {note}" for note in plots.notes]
     keys = _named_keys(trees, plots, options) if options.join_on else _usual_keys(trees, plots, options)
@@ -92,12 +107,13 @@ def _matching_rows(trees: Source, plots: Source, keys: dict[str, str], notes: li
 
 def _new_names(attributes: list[str], trees: Source, notes: list[str]) -> dict[str, str]:
     """A plot's "height" or "age" must not take the place of the trees' own."""
-    taken = {*MEASURES, "tree", "status", *map(role_of, trees.header)} - {None, "stand"}
+    header = [*trees.header, *trees.unread]
+    taken = {*MEASURES, "tree", "status", *map(role_of, header)} - {None, "stand"}
     names: dict[str, str] = {}
     for name in attributes:
         names[name] = name
-        if name in trees.header or role_of(name) in taken:
-            names[name] = unused(f"{name}_joined", [*trees.header, *attributes])
+        if name in header or role_of(name) in taken:
+            names[name] = unused(f"{name}_joined", [*header, *attributes])
             notes.append(f"The joined column {name!r} could be taken for the trees' own, so it is {names[name]!r}.")
     return names
 

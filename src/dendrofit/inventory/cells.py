@@ -1,7 +1,10 @@
 """What a column's cells say: numbers, labels or nothing."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from enum import Flag, auto
+from functools import cache, cached_property, reduce
+from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +28,35 @@ CODE = r"^(0\d+|\d{16,})$"
 PADDING = ' \t\r\n\0"\u200b\ufeff'
 
 
+class Trait(Flag):
+    """What some cell of a column is. The traits of a column's batches add up to its own."""
+
+    TEXT = auto()  # neither blank nor a number
+    CODE = auto()
+    SIGN = auto()  # anything at all, even a "?"
+    NUMBER = auto()
+    FRACTION = auto()  # anything but a blank or a whole number
+    GAP = auto()
+    CLEAR_POINT = auto()
+    CLEAR_COMMA = auto()
+    AMBIGUOUS_POINT = auto()
+    AMBIGUOUS_COMMA = auto()
+
+    def doubtful_marks(self, decimal: str) -> list[str]:
+        """The column's own clear cases show its decimal mark. Without any, the file's mark stands."""
+        shown = [mark for mark, (clear, _) in _MARKS.items() if clear in self] or [decimal]
+        return [mark for mark, (_, ambiguous) in _MARKS.items() if ambiguous in self and mark not in shown]
+
+
+_MARKS = {".": (Trait.CLEAR_POINT, Trait.AMBIGUOUS_POINT), ",": (Trait.CLEAR_COMMA, Trait.AMBIGUOUS_COMMA)}
+
+
+class _Parsed(NamedTuple):
+    numbers: Floats  # with every point or comma taken as a decimal mark
+    marks: Trait
+    ambiguous: dict[str, Bools]
+
+
 class Cells:
     """A column as text. Each distinct spelling is examined once, which is what makes a large file quick."""
 
@@ -39,19 +71,25 @@ class Cells:
         """NaN where a cell is blank or is not a number."""
         return self._numbers[self._rows]
 
+    def decimals(self) -> Floats:
+        """The numbers, with no doubt that a point or comma is a decimal mark."""
+        return self._parsed.numbers[self._rows]
+
     def unreadable(self) -> Bools:
         """Where a cell is neither blank nor a number."""
         return (np.isnan(self._numbers) & ~self._blank)[self._rows]
 
-    def are_codes(self) -> bool:
-        return bool(matches(self._text, CODE).any())
-
-    def are_marks(self) -> bool:
-        """Whether there is no number, but some sign such as "?" that has a meaning of its own."""
-        return bool(np.isnan(self._numbers).all() and matches(self._text, ".").any())
-
-    def are_whole(self) -> bool:
-        return bool((matches(self._text, r"^-?\d+$") | self._blank).all())
+    def traits(self) -> Trait:
+        is_number = np.isfinite(self._parsed.numbers)
+        found = {
+            Trait.TEXT: ~is_number & ~self._blank,
+            Trait.CODE: matches(self._text, CODE),
+            Trait.SIGN: flags(pc.not_equal(self._text, "")),
+            Trait.NUMBER: is_number,
+            Trait.FRACTION: ~matches(self._text, r"^-?\d+$") & ~self._blank,
+            Trait.GAP: ~is_number[self._rows],
+        }
+        return reduce(or_, (trait for trait, cells in found.items() if cells.any()), self._parsed.marks)
 
     def labels(self) -> pd.Series:
         """Text that is the same from every file format: 7, 7.0 and " 7" are "7", while 007 stays."""
@@ -60,28 +98,44 @@ class Cells:
 
     @cached_property
     def _numbers(self) -> Floats:
-        text = pc.replace_substring(self._text, "−", "-")
-        for mark, pattern in GROUPED.items():
-            if (grouped := matches(text, pattern)).any():
-                text = pc.if_else(grouped, pc.replace_substring(text, mark, ""), text)
-        readable = matches(text, NUMBER) & ~self._blank
-        ambiguous = matches(text, AMBIGUOUS)
-        marked = {mark: flags(pc.match_substring(text, mark)) for mark in ".,"}
-        # The column's own clear cases show its decimal mark. Without any, the file's mark stands.
-        shown = [mark for mark, cells in marked.items() if (cells & readable & ~ambiguous).any()] or [self._decimal]
-        for mark in marked.keys() - shown:
-            readable &= ~(ambiguous & marked[mark])
+        numbers, marks, ambiguous = self._parsed
+        for mark in marks.doubtful_marks(self._decimal):
+            numbers = np.where(ambiguous[mark], np.nan, numbers)
+        return numbers
+
+    @cached_property
+    def _parsed(self) -> _Parsed:
+        text = self._text
+        if not ((readable := matches(text, NUMBER)) | self._blank).all():
+            text = pc.replace_substring(text, "−", "-")
+            for mark, pattern in GROUPED.items():
+                if (grouped := matches(text, pattern)).any():
+                    text = pc.if_else(grouped, pc.replace_substring(text, mark, ""), text)
+            readable = matches(text, NUMBER)
+        readable = readable & ~self._blank
+        is_ambiguous, marks, ambiguous = matches(text, AMBIGUOUS), Trait(0), {}
+        for mark, (clear, unclear) in _MARKS.items():
+            marked = flags(pc.match_substring(text, mark)) & readable
+            ambiguous[mark] = marked & is_ambiguous
+            marks |= clear if (marked & ~is_ambiguous).any() else marks
+            marks |= unclear if ambiguous[mark].any() else marks
         numbers = pc.if_else(readable, pc.replace_substring(text, ",", "."), "nan").cast(pa.float64()).to_numpy()
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+        return _Parsed(np.where(np.isfinite(numbers), numbers, np.nan), marks, ambiguous)
 
 
-def typed(column: pd.Series, decimal: str = ".", *, is_label: bool = False) -> pd.Series:
-    """A column of text as numbers, if that loses nothing. Labels 1.1 and 1.10 differ, so they stay text."""
-    cells = Cells(column, decimal)
-    if cells.unreadable().any() or cells.are_codes() or cells.are_marks() or (is_label and not cells.are_whole()):
+def typed(column: pd.Series, decimal: str = ".", *, is_label: bool = False, traits: Trait | None = None) -> pd.Series:
+    """A column of text as numbers, if that loses nothing. Labels 1.1 and 1.10 differ, so they stay text.
+
+    `traits` are those of the whole column, where this is a batch of it.
+    """
+    cells = cache(lambda: Cells(column, decimal))
+    traits = cells().traits() if traits is None else traits
+    is_whole = Trait.FRACTION not in traits
+    are_signs = Trait.SIGN in traits and Trait.NUMBER not in traits  # A lone "?" has a meaning of its own.
+    if traits & (Trait.TEXT | Trait.CODE) or are_signs or traits.doubtful_marks(decimal) or (is_label and not is_whole):
         return column
-    numbers = pd.Series(cells.numbers(), index=column.index, name=column.name)
-    return numbers.astype("int64") if cells.are_whole() and not numbers.hasnans else numbers
+    numbers = pd.Series(cells().decimals(), index=column.index, name=column.name)
+    return numbers.astype("int64") if is_whole and Trait.GAP not in traits else numbers
 
 
 def is_numeric(column: pd.Series) -> bool:

@@ -2,14 +2,15 @@
 
 import csv
 import io
-import math
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
@@ -17,64 +18,59 @@ from dendrofit.arrays import Ints
 from dendrofit.errors import DataError
 from dendrofit.inventory.cells import AMBIGUOUS, NUMBER
 from dendrofit.inventory.columns import Columns
-from dendrofit.inventory.layout import find_header, lay_out
+from dendrofit.inventory.layout import find_header, lay_out_batches
+from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.source import Dialect, Source
+from dendrofit.inventory.text import decode as decode
+from dendrofit.inventory.text import opened
 
 SEPARATORS = ",;\t|"
-# Those of the languages whose column names are known. A table has too few words to choose well among all encodings.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "gb18030"]
 SAMPLE_CHARACTERS = 65_536
+_MOST_CHARACTERS = 2**24  # in a batch, however wide its rows
 
 
-def read_delimited(path: Path, options: Columns) -> Source:
-    text, notes = decode(path, options.encoding)
-    if "```" in text:  # Pasted from Markdown. The emptied lines keep the rows' numbers.
-        text = re.sub(r"(?m)^```\w*", "", text)
-    if not text or text.isspace():
-        raise DataError(f"{path.name} is empty. Save or export it again.")
+def read_delimited(path: Path, options: Columns, batch_size: int) -> Iterator[Source]:
+    """In batches of about `batch_size` rows."""
+    with opened(path, options.encoding) as (file, notes):
+        start = file.tell()
+        sample = _unfenced(file.read(SAMPLE_CHARACTERS))
+        file.seek(start)
+        if not sample or sample.isspace():
+            raise DataError(f"{path.name} is empty. Save or export it again.")
 
-    samples = {separator: list(_split(text[:SAMPLE_CHARACTERS], separator)) for separator in SEPARATORS}
-    headers = {separator: find_header(rows, options) for separator, rows in samples.items()}
-    separator = max(headers, key=lambda separator: headers[separator][:3])
-    if not headers[separator].texts:
-        raise DataError(f"{path.name} has no header. Add a first row that names the columns, such as dbh and height.")
-    rows, position = samples[separator], headers[separator].position
-    dialect = Dialect(separator, _decimal_mark(rows[position + 1 :], separator))
+        samples = {separator: _split(sample, separator) for separator in SEPARATORS}
+        headers = {separator: find_header(rows, options) for separator, rows in samples.items()}
+        separator = max(headers, key=lambda separator: headers[separator][:3])
+        if not headers[separator].texts:
+            raise DataError(
+                f"{path.name} has no header. Add a first row that names the columns, such as dbh and height."
+            )
+        rows, position = samples[separator], headers[separator].position
+        dialect = Dialect(separator, _decimal_mark(rows[position + 1 :], separator))
 
-    body, row_numbers = _parse(text, separator, len(rows[position]), position + 1, notes)
-    source = lay_out(path.name, rows[position], body.to_pandas(), row_numbers, dialect)
-    return replace(source, notes=(*notes, *source.notes))
-
-
-def decode(path: Path, encoding: str | None) -> tuple[str, list[str]]:
-    content = path.read_bytes()
-    if encoding:
-        try:
-            return content.decode(encoding).removeprefix("\ufeff"), []
-        except (LookupError, UnicodeError) as error:
-            raise DataError(f"{path.name} cannot be read as {encoding}: {error}. Try another --encoding.") from error
-    # Odd symbols are no fault in a table, so none rules an encoding out. Other text is hardly ever valid UTF-8.
-    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    match = min(matches, key=lambda x: (x.encoding != "utf_8", x.chaos, ENCODINGS.index(x.encoding)), default=None)
-    if match is None:
-        raise DataError(
-            f"{path.name} is not text in a known encoding. Name one with --encoding or, "
-            "if it is a workbook or Parquet, end its name in .xlsx, .xls, .ods or .parquet."
-        )
-    is_certain = match.encoding == "ascii" or match.encoding.startswith("utf")
-    guess = f"The text was read as {match.encoding}. If letters look wrong, name another with --encoding."
-    return str(match), [] if is_certain else [guess]
+        size = min(-(-batch_size * len(sample) // len(rows)), _MOST_CHARACTERS)
+        bodies = _bodies(file, size, separator, len(rows[position]), position + 1, notes)
+        for batch in lay_out_batches(path.name, rows[position], bodies, dialect):
+            yield replace(batch, notes=(*notes, *batch.notes))
+            notes.clear()
 
 
-def _split(text: str, separator: str, *, strict: bool = False) -> list[list[str]]:
-    rows: list[list[str]] = []
+def _unfenced(text: str) -> str:
+    """Without the fences of text pasted from Markdown. The emptied lines keep the rows' numbers."""
+    return re.sub(r"(?m)^```\w*", "", text) if "`" in text else text
+
+
+def _rows(lines: Iterable[str], separator: str, *, strict: bool = False, before: int = 0) -> Iterator[list[str]]:
     try:
-        rows.extend(
-            csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
-        )
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
+            before += 1
+            yield row
     except csv.Error as error:
-        raise DataError(f'Row {len(rows) + 1} opens a quotation mark (") and does not close it. Remove it.') from error
-    return rows
+        raise DataError(f'Row {before + 1} opens a quotation mark (") and does not close it. Remove it.') from error
+
+
+def _split(text: str, separator: str) -> list[list[str]]:
+    return list(_rows(io.StringIO(text, newline=""), separator))
 
 
 def _decimal_mark(rows: list[list[str]], separator: str) -> str:
@@ -85,15 +81,36 @@ def _decimal_mark(rows: list[list[str]], separator: str) -> str:
     return max(".,", key=lambda mark: (clear[mark], seen[mark], mark == usual))
 
 
-def _parse(text: str, separator: str, width: int, header_row: int, notes: list[str]) -> tuple[pa.Table, Ints]:
-    """The rows under the header, and their numbers in a spreadsheet."""
+def _bodies(
+    file: io.TextIOBase, size: int, separator: str, width: int, header_row: int, notes: list[str]
+) -> Iterator[tuple[pd.DataFrame, Ints]]:
+    """The rows under the header, `size` characters at a time, and their numbers in a spreadsheet."""
+    before = 0
+    while text := file.read(size) + file.readline():
+        text = _unfenced(text)
+        table, uneven = _parse(text, separator, width)
+        if '"' in text and _has_cell_of_several_lines(text, len(table) + len(uneven), table, uneven):
+            table, uneven = _parse(_to_end_of_row(text, file, separator, before), separator, width)
+        numbers = before + np.delete(np.arange(1, len(table) + len(uneven) + 1), np.array(list(uneven), dtype=int) - 1)
+        lines = {before + row: line for row, line in uneven.items() if before + row > header_row}
+        before += len(table) + len(uneven)
+        if mended := _mend(lines, separator, width, notes):
+            table = pa.concat_tables([table, pa.table(list(zip(*mended.values(), strict=True)), schema=table.schema)])
+            numbers = np.append(numbers, list(mended))
+            table, numbers = table.take(numbers.argsort()), np.sort(numbers)
+        first = np.searchsorted(numbers, header_row, side="right")
+        yield table.slice(first).to_pandas(), numbers[first:]
+
+
+def _parse(text: str, separator: str, width: int) -> tuple[pa.Table, dict[int, str]]:
+    """The rows of `width` cells, and the others by their numbers."""
     uneven: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         uneven[row.number] = row.text
         return "skip"
 
-    content = text.encode()
+    content = text.encode() or b"\n"
     schema = pa.schema((str(number), pa.large_string()) for number in range(width))
     table = pyarrow.csv.read_csv(
         pa.py_buffer(content),
@@ -104,17 +121,29 @@ def _parse(text: str, separator: str, width: int, header_row: int, notes: list[s
         ),
         pyarrow.csv.ConvertOptions(column_types=schema, check_utf8=False),
     )
-    count = len(table) + len(uneven)
-    if count < content.count(b"\n" if b"\n" in content else b"\r") + (text[-1] not in "\r\n"):
-        _split(text, separator, strict=True)  # Some cell spans lines: a stray quote must not swallow trees.
+    return table, uneven
 
-    numbers = np.delete(np.arange(1, count + 1), np.array(list(uneven), dtype=int) - 1)
-    if mended := _mend({row: line for row, line in uneven.items() if row > header_row}, separator, width, notes):
-        table = pa.concat_tables([table, pa.table(list(zip(*mended.values(), strict=True)), schema=schema)])
-        numbers = np.append(numbers, list(mended))
-        table, numbers = table.take(numbers.argsort()), np.sort(numbers)
-    first = np.searchsorted(numbers, header_row, side="right")
-    return table.slice(first), numbers[first:]
+
+def _has_cell_of_several_lines(text: str, rows: int, table: pa.Table, uneven: dict[int, str]) -> bool:
+    if rows < text.count("\n" if "\n" in text else "\r") + (text[-1] not in "\r\n"):
+        return True
+    # One that opens on the last line leaves the count right.
+    return '"' in uneven[rows] if rows in uneven else table.columns[-1][-1].as_py().endswith(("\r", "\n"))
+
+
+def _to_end_of_row(text: str, file: io.TextIOBase, separator: str, before: int) -> str:
+    """The text, with the lines that finish its last row. A stray quote must not swallow trees, so it is refused."""
+    lines, further = io.StringIO(text, newline=""), [text]
+
+    def following() -> Iterator[str]:
+        while line := file.readline():
+            further.append(line)
+            yield line
+
+    for _ in _rows(chain(lines, following()), separator, strict=True, before=before):
+        if lines.tell() == len(text):
+            break
+    return "".join(further)
 
 
 def _mend(lines: dict[int, str], separator: str, width: int, notes: list[str]) -> dict[int, list[str]]:
@@ -127,7 +156,6 @@ def _mend(lines: dict[int, str], separator: str, width: int, notes: list[str]) -
                 f"Name every column, and put quotes around any value that holds {separator!r}."
             )
     if short := [number for number, cells in rows.items() if len(cells) < width and "".join(cells).strip()]:
-        notes.append(
-            f"Rows shorter than the header ({len(short):,}, from row {short[0]}) were read as ending in blanks."
-        )
+        text = "Rows shorter than the header ({count}, from row {first}) were read as ending in blanks."
+        notes.append(Counted(text, len(short), short))
     return {number: (cells + [""] * width)[:width] for number, cells in rows.items()}

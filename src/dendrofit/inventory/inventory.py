@@ -11,6 +11,7 @@ from dendrofit.arrays import Bools, Ints
 from dendrofit.display import Displayed
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, option, quoted
+from dendrofit.inventory.loading import files_of
 from dendrofit.inventory.source import Source
 from dendrofit.inventory.units import CENTIMETRES, METRES
 
@@ -29,8 +30,13 @@ class Inventory(Displayed):
     roles: dict[str, str | tuple[str, ...]]
     dbh_unit: str
     height_unit: str
-    notes: tuple[str, ...]
+    counted_notes: tuple[str, ...]  # `notes`, in the form that adds up over the parts of a file
     marks: dict[str, Bools] = field(default_factory=dict)  # The rows that are "dead", "broken" or "leaning".
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed or left out."""
+        return tuple(map(str, self.counted_notes))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -59,7 +65,7 @@ class Inventory(Displayed):
         """Every file that was read, none of which an output may replace."""
         offsets = self.options.pith_offsets
         others = [Path(offsets).expanduser()] if isinstance(offsets, str | PathLike) else []
-        return [*filter(None, [self.path, self.source.joined_path]), *others]
+        return [file for path in (self.path, self.source.joined_path, *others) if path for file in files_of(path)]
 
     @property
     def breast_height(self) -> float:
@@ -81,9 +87,8 @@ class Inventory(Displayed):
             if role not in self.trees:
                 flags = "--dbh, or --girth for a circumference" if role == "dbh" else option(role)
                 remedy = f" Name it with {flags}." if role in ROLES else ""
-                raise DataError(
-                    f"No {role} column was found in {self.name}.{remedy} The columns are {quoted(self.source.header)}."
-                )
+                names = [*self.source.header, *self.source.unread]
+                raise DataError(f"No {role} column was found in {self.name}.{remedy} The columns are {quoted(names)}.")
 
     def __len__(self) -> int:
         return len(self.trees)

@@ -4,17 +4,20 @@ import pandas as pd
 
 from dendrofit.inventory.cells import Cells
 from dendrofit.inventory.columns import quoted
+from dendrofit.inventory.judgements import Judgements
+from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.roles import candidates
 from dendrofit.inventory.source import Source
 
 
-def read_labels(source: Source, names: list[str], role: str, notes: list[str]) -> pd.Series:
+def read_labels(source: Source, names: list[str], role: str, notes: list[str], judged: Judgements) -> pd.Series:
     """One label a row from one or more columns, missing where any of them is blank."""
     labels = combined_labels(source, names)
     if role == "species":
-        labels = _in_one_case(labels, notes)
+        labels = _in_one_case(labels, notes, judged)
     if role in ("plot", "visit") and (blank := labels.isna().to_numpy()).any():
-        notes.append(f"Some rows ({blank.sum():,}, from row {source.row_numbers[blank.argmax()]}) have no {role}.")
+        text = "Some rows ({count}, from row {first}) have no {role}."
+        notes.append(Counted(text, blank.sum(), source.row_numbers[blank], role=role))
     return labels
 
 
@@ -52,12 +55,12 @@ def _combine(parts: list[pd.Series]) -> pd.Series:
     return first
 
 
-def _in_one_case(species: pd.Series, notes: list[str]) -> pd.Series:
-    commonest: dict[str, str] = {}
-    spellings = species.value_counts().index
-    changes = {name: usual for name in spellings if (usual := commonest.setdefault(name.casefold(), name)) != name}
-    if not changes:
+def _in_one_case(species: pd.Series, notes: list[str], judged: Judgements) -> pd.Series:
+    spellings = species.value_counts().index.tolist()
+    commonest = {name.casefold(): name for name in reversed(spellings)}
+    commonest |= judged.of("species", commonest.copy)
+    if not (changes := {name: usual for name in spellings if (usual := commonest[name.casefold()]) != name}):
         return species
-    name, usual = next(iter(changes.items()))
+    name, usual = judged.of("species changed", lambda: next(iter(changes.items())))
     notes.append(f"Species that differ only in letter case, such as {name!r} and {usual!r}, were read as one.")
     return species.replace(changes)

@@ -1,7 +1,8 @@
 """Where the trees lie on a page that may also hold titles, units, gaps and totals."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from dendrofit.arrays import Bools, Ints
 from dendrofit.inventory.cells import NUMBER
 from dendrofit.inventory.columns import MEASURES, Columns
 from dendrofit.inventory.names import distinct, role_of, unit_called, words
-from dendrofit.inventory.source import Dialect, Source
+from dendrofit.inventory.source import Dialect, Source, stacked
 
 SEARCHED_ROWS = 50
+_MOST_SUMMARIES = 20
 SUMMARY = re.compile(
     "(grand )?(totals?|totale|totaux|sum|soma|suma|summe|gesamt|mean|average|media|promedio|mittel|mittelwert|moyenne"
     "|合计|总计|平均)( geral| general)?"
@@ -48,23 +50,55 @@ def lay_out(
     name: str, header: Sequence[object], body: pd.DataFrame, row_numbers: Ints, dialect: Dialect | None = None
 ) -> Source:
     """The table in `body`, which holds every row under the header with "" for an empty cell."""
-    titles = [" ".join(str(cell).split()) for cell in header]
-    filled = np.array([_filled(body[column]) for column in body.columns], dtype=bool)
-    wanted = filled.any(axis=1) | np.array([bool(title) for title in titles])
-    names = distinct(title or f"column_{number}" for number, title in enumerate(titles, 1))
-    body = body.set_axis(names, axis=1).loc[:, wanted]
+    return next(lay_out_batches(name, header, [(body, row_numbers)], dialect)).without_spare_columns()
 
-    kept = np.flatnonzero(filled.any(axis=0))
-    notes = []
-    units = _units(body.iloc[kept[0]]) if len(kept) else None
-    if units is not None:
-        notes.append(f"Row {row_numbers[kept[0]]} was read as the columns' units.")
-        kept = kept[1:]
-    while len(kept) and _ends_in_summary(body.iloc[kept[-2:]]):
-        notes.append(f"Row {row_numbers[kept[-1]]} is a total or a mean, not a tree, and was left out.")
-        kept = kept[:-1]
-    table = body if len(kept) == len(body) else body.iloc[kept].reset_index(drop=True)
-    return Source(name, table, row_numbers[kept], dialect, units or {}, tuple(notes))
+
+def lay_out_batches(
+    name: str, header: Sequence[object], bodies: Iterable[tuple[pd.DataFrame, Ints]], dialect: Dialect | None
+) -> Iterator[Source]:
+    """The same, for rows that come in batches."""
+    titles = [" ".join(str(cell).split()) for cell in header]
+    names = distinct(title or f"column_{number}" for number, title in enumerate(titles, 1))
+    untitled = [name for name, title in zip(names, titles, strict=True) if not title]
+    held = Source(name, pd.DataFrame(columns=names), np.zeros(0, dtype=np.int64), dialect)
+    is_first = True
+    for body, row_numbers in bodies:
+        body = body.set_axis(names, axis=1)
+        spare = frozenset(column for column in untitled if not _filled(body[column]).any())
+        batch = _without_blank_rows(Source(name, body, row_numbers, dialect, held.units, spare=spare))
+        if batch.table.empty:
+            continue
+        if is_first:
+            held, is_first = _without_units(batch), False
+        elif len(batch.table) > _MOST_SUMMARIES and len(held.table):
+            yield held
+            held = batch
+        else:  # The closing rows must end up in one batch, with the tree before them.
+            held = stacked([held, batch])
+    yield _without_summaries(held)
+
+
+def _without_blank_rows(batch: Source) -> Source:
+    blank = np.arange(len(batch.table))
+    for _, column in batch.table.items():
+        blank = blank[~_filled(column if len(blank) == len(column) else column.iloc[blank])]
+    return batch.take(np.delete(np.arange(len(batch.table)), blank)) if len(blank) else batch
+
+
+def _without_units(batch: Source) -> Source:
+    if (units := _units(batch.table.iloc[0])) is None:
+        return batch
+    note = f"Row {batch.row_numbers[0]} was read as the columns' units."
+    return replace(batch.take(slice(1, None)), units=units, notes=(note,))
+
+
+def _without_summaries(batch: Source) -> Source:
+    for _ in range(_MOST_SUMMARIES):
+        if batch.table.empty or not _ends_in_summary(batch.table.iloc[-2:]):
+            break
+        note = f"Row {batch.row_numbers[-1]} is a total or a mean, not a tree, and was left out."
+        batch = replace(batch.take(slice(-1)), notes=(*batch.notes, note))
+    return batch
 
 
 def _filled(column: pd.Series) -> Bools:

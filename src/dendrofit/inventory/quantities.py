@@ -9,7 +9,9 @@ from dendrofit.arrays import Bools, Floats
 from dendrofit.errors import DataError
 from dendrofit.inventory.cells import AMBIGUOUS, Cells, is_numeric
 from dendrofit.inventory.columns import MEASURES, STAND_VALUES, Columns, option
+from dendrofit.inventory.judgements import Judgements
 from dendrofit.inventory.names import unit_of
+from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.source import Source
 from dendrofit.inventory.units import METRES, SQUARE_METRES
 
@@ -18,7 +20,9 @@ NOT_NEGATIVE = ("age", "expansion")
 SMALLEST_PLOT_M2 = 2
 
 
-def read_quantity(source: Source, name: str, role: str, options: Columns, notes: list[str]) -> Floats | None:
+def read_quantity(
+    source: Source, name: str, role: str, options: Columns, notes: list[str], judged: Judgements
+) -> Floats | None:
     """A column's numbers in its own unit, with NaN for not measured. None if it only has the name of a number."""
     column, codes = source.column(name), options.missing_codes()
     if is_numeric(column):
@@ -28,19 +32,24 @@ def read_quantity(source: Source, name: str, role: str, options: Columns, notes:
         cells = Cells(column, source.decimal, codes)
         values, unreadable = cells.numbers(), cells.unreadable()
 
-    if unreadable.any():
-        is_needed = role in MEASURES or role in options.named()
-        if is_needed or (role not in STAND_VALUES and unreadable.sum() < np.isfinite(values).sum()):
-            raise DataError(_not_a_number(source, name, unreadable))
+    def is_text() -> bool:
+        if role in MEASURES or role in options.named() or not unreadable.any():
+            return False
+        return role in STAND_VALUES or bool(unreadable.sum() >= np.isfinite(values).sum())
+
+    if judged.of(f"{role} is text", is_text):
         notes.append(f"Column {name!r} holds text, so it was not taken as the {role}.")
         return None
+    if unreadable.any():
+        raise DataError(_not_a_number(source, name, unreadable))
 
     if codes:
         values = np.where(np.isin(values, Cells(pd.Series(codes), source.decimal).numbers()), np.nan, values)
     impossible = values <= 0 if role in POSITIVE else (values < 0) & (role in NOT_NEGATIVE)
     if impossible.any():
         kind = "Zero and negative" if role in POSITIVE else "Negative"
-        notes.append(f"{kind} values in column {name!r} ({impossible.sum():,}) were read as not measured.")
+        text = kind + " values in column {name!r} ({count}) were read as not measured."
+        notes.append(Counted(text, impossible.sum(), name=name))
     return np.where(impossible, np.nan, values)
 
 
@@ -58,14 +67,14 @@ def stand_value_unit(source: Source, name: str, trees_unit: str) -> str:
     return unit if unit and unit in METRES else trees_unit
 
 
-def square_metres(areas: Floats, source: Source, name: str, dbh_unit: str, notes: list[str]) -> Floats:
+def area_unit(areas: Floats, source: Source, name: str, dbh_unit: str, notes: list[str]) -> str:
     unit = _unit(source, name)
     if unit not in SQUARE_METRES:
         unit = "m2"
         if (areas <= SMALLEST_PLOT_M2).any() and not (areas > SMALLEST_PLOT_M2).any():
             unit = "ac" if dbh_unit == "in" else "ha"
             notes.append(f"Column {name!r} is too small for m², so it was read in {unit}. End its name in the unit.")
-    return areas * SQUARE_METRES[unit]
+    return unit
 
 
 def _unit(source: Source, name: str) -> str | None:
@@ -76,7 +85,7 @@ def _not_a_number(source: Source, name: str, unreadable: Bools) -> str:
     first = int(unreadable.argmax())
     value = str(source.column(name).iloc[first]).strip()
     others = f" Rows like it: {unreadable.sum() - 1:,} more." if unreadable.sum() > 1 else ""
-    where = f"Row {source.row_numbers[first]} of {source.name} has {value[:60]!r} in column {name!r}"
+    where = f"{source.place(first)} has {value[:60]!r} in column {name!r}"
     if re.match(AMBIGUOUS, value):
         return f"{where}, which could be a decimal or thousands.{others} Save it without thousands separators."
     return f"{where}, which is not a number.{others} Correct it or, if it means not measured, pass it to --missing."

@@ -17,7 +17,7 @@ def assign_roles(
     roles = {role: find_columns(names, header, role) for role, names in options.named().items()}
     free = [name for name in header if not any(name in names for names in roles.values())]
     # A ring's year is when the wood grew, not when the plot was visited.
-    has_rings = any(words(name)[:2] == ["ring", "width"] for name in header)
+    has_rings = any(map(is_ring_width, header))
     for role in sought:
         if role == "visit" and has_rings:
             continue
@@ -25,6 +25,10 @@ def assign_roles(
         if role not in roles and not has_diameter and (name := _surest(candidates(free, role), role, notes)):
             roles[role] = [name]
     return {role: roles[role] for role in ROLES if role in roles}
+
+
+def is_ring_width(name: str) -> bool:
+    return words(name)[:2] == ["ring", "width"]
 
 
 def candidates(header: list[str], role: str) -> dict[str, int]:

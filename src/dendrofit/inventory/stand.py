@@ -8,6 +8,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import DIAMETER_VARIABLES
+from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.table import numbers, plot_codes
 from dendrofit.inventory.units import SQUARE_METRES
 
@@ -22,7 +23,8 @@ def tree_weights(frame: pd.DataFrame) -> tuple[Floats, str | None]:
     A tree with neither expansion nor plot area takes the weight of the nearest in diameter in its plot. If its plot
     has none it weighs NaN, and if the whole table has none it weighs 1.
     """
-    return _weights(frame, _diameters(frame), plot_codes(frame))
+    weights, notes = _weights(frame, _diameters(frame), plot_codes(frame))
+    return weights, " ".join(notes) or None
 
 
 def dominant_weights(frame: pd.DataFrame) -> Floats:
@@ -47,9 +49,9 @@ def diameter_variables(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     }
     columns = {name: np.append(values, np.nan)[tally.row_plots] for name, values in by_plot.items()}
     columns["basal_area_larger"] = tally.by_row(tally.above(basal_areas), otherwise=np.nan)
-    notes = [tally.note] if tally.note else []
+    notes = list(tally.notes)
     if blank := np.count_nonzero(tally.row_plots < 0):
-        notes.append(f"Rows with a blank plot or visit ({blank:,}) have no stand variables.")
+        notes.append(Counted("Rows with a blank plot or visit ({count}) have no stand variables.", blank))
     return pd.DataFrame({name: columns[name] for name in DIAMETER_VARIABLES}, index=frame.index), notes
 
 
@@ -63,7 +65,7 @@ class _Tally(NamedTuple):
     sizes: Ints  # Trees of one diameter in one plot share a number.
     is_per_ha: Bools
     row_plots: Ints
-    note: str | None
+    notes: list[str]
 
     def counts(self) -> Floats:
         """The weights, which are equal in a plot of unknown size."""
@@ -104,12 +106,12 @@ class _Tally(NamedTuple):
 
 def _tally(frame: pd.DataFrame) -> _Tally:
     dbh, plots = _diameters(frame), plot_codes(frame)
-    weights, note = _weights(frame, dbh, plots)
+    weights, notes = _weights(frame, dbh, plots)
     rows = np.flatnonzero((dbh > 0) & (plots >= 0))
     rows = rows[np.lexsort((-dbh[rows], plots[rows]))]
     is_new = (np.diff(plots[rows], prepend=-1) != 0) | (np.diff(dbh[rows], prepend=0) != 0)
-    is_per_ha = np.isfinite(weights[rows]) & (note != PER_PLOT)
-    return _Tally(rows, plots[rows], dbh[rows], weights[rows], is_new.cumsum() - 1, is_per_ha, plots, note)
+    is_per_ha = np.isfinite(weights[rows]) & (PER_PLOT not in notes)
+    return _Tally(rows, plots[rows], dbh[rows], weights[rows], is_new.cumsum() - 1, is_per_ha, plots, notes)
 
 
 # A saved model is known to have been fitted on per-plot values by this note, so its words must stay.
@@ -117,30 +119,32 @@ PER_PLOT = (
     "With neither plot area nor expansion factors, per-plot values stand in for those per hectare, "
     "and the dominant trees are the thickest fifth."
 )
+_UNSIZED = (
+    "Plots with neither area nor expansion factors ({count}) have no values per hectare, "
+    "and their dominant trees are the thickest fifth."
+)
+_BORROWED = (
+    "Trees with neither plot area nor expansion factor ({count}) "
+    "were weighted like the nearest in diameter in their plot."
+)
 
 
-def _weights(frame: pd.DataFrame, dbh: Floats, plots: Ints) -> tuple[Floats, str | None]:
+def _weights(frame: pd.DataFrame, dbh: Floats, plots: Ints) -> tuple[Floats, list[str]]:
     expansion, area = _numbers(frame, "expansion"), _numbers(frame, "plot_area")
     weights = np.where(expansion >= 0, expansion, SQUARE_METRES["ha"] / np.where(area > 0, area, np.nan))
     is_tree = dbh > 0
     if np.isnan(weights).all():
-        return is_tree.astype(np.float64), PER_PLOT
+        return is_tree.astype(np.float64), [PER_PLOT]
 
-    notes = []
+    notes: list[str] = []
     if len(lacking := np.flatnonzero(is_tree & np.isnan(weights) & (plots >= 0))):
         weights[lacking] = _of_nearest(lacking, weights, dbh, plots)
         unknown = lacking[np.isnan(weights[lacking])]
         if borrowed := len(lacking) - len(unknown):
-            notes.append(
-                f"Trees with neither plot area nor expansion factor ({borrowed:,}) "
-                "were weighted like the nearest in diameter in their plot."
-            )
+            notes.append(Counted(_BORROWED, borrowed))
         if len(unknown):
-            notes.append(
-                f"Plots with neither area nor expansion factors ({len(np.unique(plots[unknown])):,}) "
-                "have no values per hectare, and their dominant trees are the thickest fifth."
-            )
-    return np.where(is_tree, weights, 0.0), " ".join(notes) or None
+            notes.append(Counted(_UNSIZED, len(np.unique(plots[unknown]))))
+    return np.where(is_tree, weights, 0.0), notes
 
 
 def _of_nearest(rows: Ints, weights: Floats, dbh: Floats, plots: Ints) -> Floats:

@@ -8,6 +8,7 @@ from dendrofit.arrays import Bools
 from dendrofit.errors import DataError
 from dendrofit.inventory.cells import Cells
 from dendrofit.inventory.columns import Columns, abridged, texts
+from dendrofit.inventory.judgements import Judgements
 from dendrofit.inventory.names import words
 from dendrofit.inventory.roles import candidates, find_columns
 from dendrofit.inventory.source import Source
@@ -43,12 +44,15 @@ def status_columns(free: list[str], header: list[str], options: Columns) -> list
     return names
 
 
-def read_marks(source: Source, names: list[str], options: Columns, notes: list[str]) -> dict[str, Bools]:
+def read_marks(
+    source: Source, names: list[str], options: Columns, notes: list[str], judged: Judgements
+) -> dict[str, Bools]:
     """The rows of each state but sound. A value that is not understood marks nothing, and is reported."""
     codes, marks = _codes(options.status_codes), dict[str, Bools]()
     for name in names:
         labels = Cells(source.column(name)).labels()
-        states = _states(name, labels.dropna().unique().tolist(), codes)
+        values = labels.dropna().unique().tolist()
+        states = _states(name, list(dict.fromkeys(judged.of(f"{name} values", values.copy) + values)), codes)
         if unknown := [value for value, state in states.items() if state is None]:
             doubt = f"Column {name!r} has values of unknown meaning ({abridged(unknown)})"
             if options.status is not None and len(unknown) == len(states):

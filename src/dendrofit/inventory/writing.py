@@ -1,12 +1,14 @@
 """Writing the input back with new columns, in the format that the file's ending names."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from dendrofit.errors import OutputError
-from dendrofit.inventory.cells import Cells, typed
+from dendrofit.inventory.cells import Cells, Trait, typed
 from dendrofit.inventory.columns import LABELS
 from dendrofit.inventory.csv_writing import write_csv
 from dendrofit.inventory.inventory import Inventory
@@ -27,35 +29,55 @@ def check_format(path: str | PathLike[str]) -> str:
 
 def joined(inventory: Inventory, added: pd.DataFrame) -> pd.DataFrame:
     """The input, with numbers as numbers, and then the added columns. Rows are matched by position."""
-    return _beside(_typed_table(inventory), added)
+    return _beside(_typed_table(inventory, inventory.table, {}), added)
 
 
 def write(inventory: Inventory, added: pd.DataFrame, path: str | PathLike[str]) -> None:
     """Write the input, with its values unchanged, and then the added columns."""
+    write_batches(inventory, [(inventory.table, added)], path, {})
+
+
+def write_batches(
+    like: Inventory,
+    batches: Iterable[tuple[pd.DataFrame, pd.DataFrame]],
+    path: str | PathLike[str],
+    traits: Mapping[str, Trait],
+) -> None:
+    """The same, for an input in batches whose columns have these `traits` and the roles that they have in `like`."""
     ending = check_format(path)
-    is_text = ending in (".csv", ".tsv")
-    table = inventory.table if is_text else _typed_table(inventory, cell_by_cell=ending == ".xlsx")
-    _save(_beside(table, added), Path(path), inventory.source.dialect or Dialect())
+    types = dict(like.source.types)
+
+    def frames() -> Iterator[pd.DataFrame]:
+        for table, added in batches:
+            for name in added:  # An earlier run's column of this name has stepped aside.
+                types.pop(name, None)
+            is_text = ending in (".csv", ".tsv")
+            yield _beside(table if is_text else _typed_table(like, table, traits, ending == ".xlsx"), added)
+
+    _save(frames(), Path(path), like.source.dialect or Dialect(), types)
 
 
 def write_table(frame: pd.DataFrame, path: str | PathLike[str], like: Inventory | None = None) -> None:
     """Write any table, with the separator and decimal mark of `like`. Its index is written only if it has a name."""
-    _save(frame, Path(path), (like.source.dialect if like is not None else None) or Dialect())
+    _save([frame], Path(path), (like.source.dialect if like is not None else None) or Dialect(), {})
 
 
-def _save(frame: pd.DataFrame, path: Path, dialect: Dialect) -> None:
-    ending = check_format(path)
-    if levels := [name for name in frame.index.names if name is not None and name not in frame]:
-        frame = frame.reset_index(levels)
-    frame = frame.set_axis(distinct(map(str, frame.columns)), axis=1)
+def _save(frames: Iterable[pd.DataFrame], path: Path, dialect: Dialect, types: Mapping[str, Any]) -> None:
+    ending, frames = check_format(path), map(_with_plain_columns, frames)
     if ending == ".parquet":
         from dendrofit.inventory.parquet import write_parquet
 
-        write_parquet(frame, path)
+        write_parquet(frames, path, types)
     elif ending == ".xlsx":
-        write_xlsx(frame, path)
+        write_xlsx(pd.concat(frames), path)
     else:
-        write_csv(frame, path, Dialect("\t", dialect.decimal) if ending == ".tsv" else dialect)
+        write_csv(frames, path, Dialect("\t", dialect.decimal) if ending == ".tsv" else dialect)
+
+
+def _with_plain_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    if levels := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(levels)
+    return frame.set_axis(distinct(map(str, frame.columns)), axis=1)
 
 
 def _beside(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
@@ -64,14 +86,16 @@ def _beside(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([table.rename(columns=earlier), added.set_axis(table.index)], axis=1)
 
 
-def _typed_table(inventory: Inventory, *, cell_by_cell: bool = False) -> pd.DataFrame:
+def _typed_table(
+    inventory: Inventory, table: pd.DataFrame, traits: Mapping[str, Trait], cell_by_cell: bool = False
+) -> pd.DataFrame:
     source = inventory.source
     if source.dialect is None:
-        return source.table
+        return table
     roles = {name: role for role in inventory.roles for name in inventory.columns_of(role)}
 
     def convert(name: str, text: pd.Series) -> pd.Series:
-        column = typed(text, source.decimal, is_label=roles.get(name) in LABELS)
+        column = typed(text, source.decimal, is_label=roles.get(name) in LABELS, traits=traits.get(name))
         if column is not text:
             return column
         if cell_by_cell and name in roles and roles[name] not in LABELS:  # One "dead" leaves the other heights numbers.
@@ -79,4 +103,4 @@ def _typed_table(inventory: Inventory, *, cell_by_cell: bool = False) -> pd.Data
             return text.astype(object).where(cells.unreadable(), cells.numbers())
         return text.mask(text == "")
 
-    return pd.DataFrame({name: convert(name, text) for name, text in source.table.items()})
+    return pd.DataFrame({name: convert(name, text) for name, text in table.items()})

@@ -4,24 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
-from dendrofit.display import Displayed
 from dendrofit.files import Location, check_outputs, staged
 from dendrofit.inventory import Inventory, check_format, joined, plot_codes, write
-from dendrofit.models.contract import NONE, POPULATION, Fit
+from dendrofit.models.contract import Fit
+from dendrofit.workflows.account import SOURCES as SOURCES
+from dendrofit.workflows.account import Account
 from dendrofit.workflows.drawing import imputations
-from dendrofit.workflows.filling import MEASURED, count_sources
+from dendrofit.workflows.filling import count_sources
 from dendrofit.workflows.screening import Screened
 from dendrofit.workflows.summaries import Summaries, summarise
 
-SOURCES = {"plot": "in plots with heights", POPULATION: "in plots without"}
-_SLIGHT = 0.01  # a smaller difference between two models' errors is not worth a word
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Imputation(Displayed):
+class Imputation(Account):
     """What `impute` and `predict` return.
 
     `model` knows no plot, and so is safe to save and use on other files; `calibrated` is localised to these plots.
@@ -55,33 +52,17 @@ class Imputation(Displayed):
         return count_sources(self.added, self.model.response)
 
     @property
-    def filled(self) -> int:
-        return len(self.added) - self.counts[MEASURED] - self.counts[NONE]
-
-    @property
-    def expected_error(self) -> float | None:
-        """The root mean square error to expect of the filled heights, in the file's unit, if validation can tell."""
-        shares = {source: count / self.filled for source in SOURCES if (count := self.counts[source])}
-        if not shares or not shares.keys() <= set(self.validation.index):
-            return None
-        return float(np.sqrt(sum(share * self.validation.loc[source, "rmse"] ** 2 for source, share in shares.items())))
-
-    @property
-    def gains(self) -> dict[str, str]:
-        """For each source, how the model's error compares with the plain mixed curve's, as in "12% smaller"."""
-        gains = {}
-        for source in self.validation.index.intersection(self.baseline.index):
-            own, plain = self.validation["rmse"][source], self.baseline["rmse"][source]
-            change = own / plain - 1 if plain > 0 else 0.0
-            words = f"{abs(change):.0%} {'smaller' if change < 0 else 'larger'}"
-            gains[source] = words if abs(change) >= _SLIGHT else "about the same"
-        return gains
+    def plot_count(self) -> int:
+        return int(plot_codes(self.screened.trees).max(initial=0)) + 1
 
     @property
     def notes(self) -> tuple[str, ...]:
         """Everything that was assumed, set aside or simplified."""
-        of_model = (note if self.is_own_fit else f"Of the model, when it was made: {note}" for note in self.model.notes)
-        return tuple(dict.fromkeys((*self.inventory.notes, *self.screened.notes, *of_model)))
+        return tuple(dict.fromkeys((*self.inventory.notes, *self.screened.notes, *self.model_notes)))
+
+    @property
+    def model_notes(self) -> list[str]:
+        return [note if self.is_own_fit else f"Of the model, when it was made: {note}" for note in self.model.notes]
 
     def summaries(
         self,
@@ -112,53 +93,3 @@ class Imputation(Displayed):
         check_outputs([path], self.inventory.paths)
         with staged(path) as (draft,):
             write(self.inventory, self.added, draft)
-
-    def summary(self) -> str:
-        return "\n".join([self._read(), f"Model: {self.model.spec}.", self._filled(), *self._error(), *self._notes()])
-
-    __repr__ = summary
-
-    def _read(self) -> str:
-        inventory, plots = self.inventory, int(plot_codes(self.screened.trees).max(initial=0)) + 1
-        units = {"dbh": f" ({inventory.dbh_unit})", "height": f" ({inventory.height_unit})"}
-        columns = [
-            f"{role}{f' = {names}' * (names != role)}{units.get(role, '')}"
-            for role, name in inventory.roles.items()
-            for names in [name if isinstance(name, str) else "+".join(name)]
-        ]
-        kind = "plot visit" if "visit" in inventory else "plot"
-        return (
-            f"Read {len(inventory):,} trees in {plots:,} {kind}{'s' * (plots != 1)} from {inventory.name}; "
-            f"{self.counts[MEASURED]:,} have a measured {self.model.response}. Columns: {', '.join(columns)}."
-        )
-
-    def _filled(self) -> str:
-        what = "heights" if self.model.response == "height" else f"values of {self.model.response}"
-        places = {"plot": "from their plot's curve", POPULATION: "from the population's"}
-        parts = [
-            f"{count:,} {places.get(source, f'''from their {source}'s curve''')}"
-            for source, count in self.counts.items()
-            if count and source not in (MEASURED, NONE)
-        ]
-        left = f" {self.counts[NONE]:,} rows got none; their note says why." * (self.counts[NONE] > 0)
-        return f"Filled {self.filled:,} {what}{': ' * bool(parts)}{', '.join(parts)}.{left}"
-
-    def _error(self) -> list[str]:
-        unit = self.inventory.height_unit
-        lines = [
-            f"  {SOURCES[str(source)]}: {row.rmse:.2f} {unit} ({row.rmse_percent:.0f}%); "
-            f"{100 * self.level:g}% intervals held {row.coverage:.0%} of {row.trees:,.0f} hidden heights"
-            + self._beside_baseline(str(source))
-            for source, row in self.validation.iterrows()
-        ]
-        overall = "" if self.expected_error is None else f" {self.expected_error:.2f} {unit}"
-        return [f"Expected error (RMSE):{overall}", *lines] if lines else []
-
-    def _beside_baseline(self, source: str) -> str:
-        if source not in self.gains:
-            return ""
-        plain = f"{self.baseline['rmse'][source]:.2f} {self.inventory.height_unit}"
-        return f"\n    the plain mixed curve's error is {plain}; this model's is {self.gains[source]}"
-
-    def _notes(self) -> list[str]:
-        return [f"Note: {note}" for note in self.notes]

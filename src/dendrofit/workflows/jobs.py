@@ -11,6 +11,7 @@ from dendrofit import progress
 from dendrofit.errors import ModelError
 from dendrofit.files import Location
 from dendrofit.inventory import Inventory, read
+from dendrofit.inventory.judgements import Judgements
 from dendrofit.inventory.stand import PER_PLOT
 from dendrofit.models.backtest import backtested
 from dendrofit.models.contract import Fit, Model, check_level, require_fit
@@ -45,7 +46,11 @@ def impute(
     check_level(level)
     inventory = read_trees(trees, reading)
     spec = specification(model, inventory, covariates, breast_height)
-    screened = screened_for(inventory, spec)
+    return imputed(spec, screened_for(inventory, spec), level, validate, seed)
+
+
+def imputed(spec: Model, screened: Screened, level: float, validate: bool, seed: int) -> Imputation:
+    inventory = screened.inventory
     if screened.response != "height":
         raise ModelError(
             f"impute fills in heights, but this model predicts {screened.response!r}. Use fit and predict."
@@ -57,7 +62,7 @@ def impute(
     else:
         fitted = _fit(spec, screened, seed)
         held_out = held_out_predictions(spec, screened.trees, level, seed) if validate else pd.DataFrame()
-    fitted = fitted.noting(*screened.assumptions)
+    fitted = fitted.noting(*map(str, screened.assumptions))
     result = _fill(fitted, screened, level, is_own_fit=True)
     if not validate:
         return result
@@ -88,11 +93,21 @@ def fit(
 def predict(model: Fit | Location, trees: Source, *, level: float = 0.9, **reading: Any) -> Imputation:
     """Fill in an inventory from a fitted or saved model, calibrated on whatever the inventory has measured."""
     check_level(level)
+    return predicted(as_fit(model), read_trees(trees, reading), level)
+
+
+def as_fit(model: Fit | Location) -> Fit:
     fitted = load(model) if isinstance(model, str | PathLike) else model
     require_fit(fitted)
-    inventory = read_trees(trees, reading)
-    screened = screen(inventory, fitted.response, fitted.inputs, fitted.breast_height, PER_PLOT not in fitted.notes)
-    return _fill(fitted, screened, level, is_own_fit=False)
+    return fitted
+
+
+def predicted(
+    fitted: Fit, inventory: Inventory, level: float, norms: Judgements | None = None, is_own_fit: bool = False
+) -> Imputation:
+    per_hectare = PER_PLOT not in fitted.notes
+    screened = screen(inventory, fitted.response, fitted.inputs, fitted.breast_height, per_hectare, norms)
+    return _fill(fitted, screened, level, is_own_fit)
 
 
 def sensitivity(network: Any, trees: Source, **reading: Any) -> pd.Series:
@@ -108,8 +123,9 @@ def read_trees(trees: Source, reading: dict[str, Any]) -> Inventory:
     return read(trees, **reading)
 
 
-def screened_for(inventory: Inventory, spec: Model) -> Screened:
-    screened = screen(inventory, *spec.needs([*inventory.trees.columns, *STAND_VARIABLES]), spec.breast_height)
+def screened_for(inventory: Inventory, spec: Model, norms: Judgements | None = None) -> Screened:
+    response, inputs = spec.needs([*inventory.trees.columns, *STAND_VARIABLES])
+    screened = screen(inventory, response, inputs, spec.breast_height, norms=norms)
     screened.require_measurements()
     return screened
 

@@ -1,7 +1,7 @@
 """A specification in the file's own words, put into the standard names that the safeguards go by."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -31,15 +31,33 @@ def standardised(model: Specification, inventory: Inventory) -> Specification:
             raise ModelError(f"Models work in cm and m. Write {role!r}, which is {name!r} converted, in its place.")
         return role
 
+    return _rewritten(model, lambda name, _: standard(name))
+
+
+def columns_named(model: object) -> tuple[set[str], set[str]]:
+    """Every name in a specification that could be a column's, and those of them that group rows."""
+    found: dict[bool, set[str]] = {False: set(), True: set()}
+
+    def note(name: str, field: str) -> str:
+        found[field == "by"].add(name.strip())
+        return name
+
+    _rewritten(model, note)
+    return found[False] | found[True], found[True]
+
+
+def _rewritten(model: Specification, rename: Callable[[str, str], str]) -> Specification:
+    """`rename` takes a name and the field that holds it."""
+
     def walk(value: Any, field: str) -> Any:
         if isinstance(value, str):
             if field == "equation" and is_formula(value):
-                return renamed(value, standard)
+                return renamed(value, lambda name: rename(name, field))
             if field in _LIST_FIELDS and (factor := re.fullmatch(r"factor\((.+)\)", value)):
-                return Factor(standard(factor[1]))
+                return Factor(rename(factor[1], field))
             if field == "by":
-                return "/".join(map(standard, value.split("/")))
-            return standard(value) if field in _COLUMN_FIELDS + _LIST_FIELDS else value
+                return "/".join(rename(name, field) for name in value.split("/"))
+            return rename(value, field) if field in _COLUMN_FIELDS + _LIST_FIELDS else value
         if isinstance(value, Mapping):
             return {key: walk(each, field) for key, each in value.items()}
         if type(value) in (list, tuple):

@@ -11,6 +11,8 @@ from dendrofit.arrays import Bools
 from dendrofit.errors import DataError
 from dendrofit.inventory import Inventory, diameter_variables, plot_codes
 from dendrofit.inventory.doubts import at_breast_height, duplicated
+from dendrofit.inventory.judgements import Judgements
+from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.stand import PER_PLOT
 from dendrofit.models.contract import any_of
 from dendrofit.models.stand import (
@@ -49,23 +51,24 @@ class Screened:
         """Trees that are no part of the living stand's figures. A broken or leaning tree still takes up room."""
         return self._any_of(TOO_THICK, TOO_THIN, IS_DEAD)
 
-    @cached_property
+    @property
     def notes(self) -> list[str]:
+        return list(map(str, self.counted_notes))
+
+    @cached_property
+    def counted_notes(self) -> list[str]:
         inventory = self.inventory
         is_marked = self._any_of(*marked(inventory))
-        kinds = {f"{{}} {state} {{}} set aside": rows for state, rows in inventory.marks.items()}
-        kinds["{} implausible {} set aside"] = self.set_aside & ~is_marked
+        kinds = {f"{{count}} {state} {{trees_were}} set aside": rows for state, rows in inventory.marks.items()}
+        kinds["{count} implausible {trees_were} set aside"] = self.set_aside & ~is_marked
         if self.response == "height":
-            kinds["{} {} exactly at breast height"] = at_breast_height(inventory, self.breast_height) & ~self.set_aside
+            kinds["{count} {trees_were} exactly at breast height"] = (
+                at_breast_height(inventory, self.breast_height) & ~self.set_aside
+            )
         if "tree" in inventory:  # Unnumbered trees are often alike.
-            kinds["{} {} listed before with the same values, and kept"] = duplicated(inventory)
-        return [*self.assumptions, *(self._note(text, rows) for text, rows in kinds.items() if rows.any())]
-
-    def _note(self, text: str, rows: Bools) -> str:
-        count = int(rows.sum())
-        numbers = ", ".join(map(str, self.inventory.row_numbers[rows][:5])) + ", ..." * (count > 5)
-        subject, label = ("tree was", "row") if count == 1 else ("trees were", "rows")
-        return f"{text.format(f'{count:,}', subject)} ({label} {numbers})."
+            kinds["{count} {trees_were} listed before with the same values, and kept"] = duplicated(inventory)
+        found = {text: inventory.row_numbers[rows] for text, rows in kinds.items() if rows.any()}
+        return [*self.assumptions, *(Counted(text + " ({rows}).", len(rows), rows) for text, rows in found.items())]
 
     def _any_of(self, *reasons: str) -> Bools:
         return any_of((self.reasons[reason] for reason in reasons if reason in self.reasons), len(self.trees))
@@ -80,7 +83,12 @@ class Screened:
 
 
 def screen(
-    inventory: Inventory, response: str, inputs: Sequence[str], breast_height: float, per_hectare: bool | None = None
+    inventory: Inventory,
+    response: str,
+    inputs: Sequence[str],
+    breast_height: float,
+    per_hectare: bool | None = None,
+    norms: Judgements | None = None,
 ) -> Screened:
     """With the stand variables among `inputs` derived: as a fitted model had them, where `per_hectare` tells how."""
     trees = inventory.trees.reset_index(drop=True)
@@ -89,7 +97,9 @@ def screen(
         trees = trees.drop(columns=original, errors="ignore")
     if response not in trees:
         trees[response] = np.nan
-    reasons = suspects(trees, breast_height) | marked(inventory) if response == "height" and "dbh" in trees else {}
+    reasons = (
+        suspects(trees, breast_height, norms) | marked(inventory) if response == "height" and "dbh" in trees else {}
+    )
     screened = Screened(inventory, response, trees, reasons, breast_height=breast_height)
     trees[response] = trees[response].mask(screened.set_aside)
     if "age" in inputs and {"plot", "tree"} <= set(trees) and (trees.groupby("tree")["plot"].nunique() > 1).any():

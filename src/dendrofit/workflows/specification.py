@@ -10,7 +10,7 @@ from dendrofit.models.defaults import MixedByPlot, usual_network
 from dendrofit.models.stand import deriving_heights
 from dendrofit.models.stand_model import StandModel
 from dendrofit.workflows.auto import Auto
-from dendrofit.workflows.naming import standardised
+from dendrofit.workflows.naming import columns_named, standardised
 
 
 def specification(
@@ -26,6 +26,17 @@ def specification(
         raise ModelError("Covariates and breast height belong in the model's specification, when one is given.")
     require_specification(model)
     return deriving_heights(standardised(model, inventory), inventory.trees.columns.tolist())
+
+
+def names_in(model: str | Model, covariates: Sequence[str]) -> tuple[set[str], set[str]]:
+    """The `columns_named` by what `specification` will make of this, known before any tree is read."""
+    if not isinstance(model, str):
+        require_specification(model)
+        return columns_named(model)
+    is_curve = model.strip().lower() not in ("auto", "stand", "network")
+    return columns_named(
+        [Auto((covariates,) if isinstance(covariates, str) else covariates), is_curve and Curve(model)]
+    )
 
 
 def _named(name: str, inventory: Inventory, covariates: Sequence[str], breast_height: float) -> Model:

@@ -1,0 +1,198 @@
+"""The first pass over a file that may not fit in memory.
+
+A cell is a combination of labels, such as stand, plot and visit. Memory holds one row of each cell. The trees go to a
+shelf, with their cell's number in place of those labels and without the columns that nothing reads.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dendrofit import progress
+from dendrofit.arrays import Bools, Ints
+from dendrofit.errors import DataError
+from dendrofit.inventory.arrow import to_arrow, to_frame
+from dendrofit.inventory.attributes import with_attributes
+from dendrofit.inventory.cells import Cells, Trait, is_numeric
+from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, texts
+from dendrofit.inventory.loading import files_of, load_batches
+from dendrofit.inventory.names import role_of, words
+from dendrofit.inventory.notes import Counted
+from dendrofit.inventory.roles import assign_roles, is_ring_width
+from dendrofit.inventory.shelf import Shelf
+from dendrofit.inventory.source import Source, stacked
+from dendrofit.inventory.status import status_columns
+
+CELL, ROW = "cell", "row"  # On a shelf, the file's own columns go by their positions.
+
+
+@dataclass(frozen=True)
+class Request:
+    file: str | PathLike[str]
+    options: Columns
+    batch_size: int
+    wanted: Collection[str] = ()  # further columns that the model reads
+    grouped_by: Collection[str] = ()  # those of them that group trees
+    with_traits: bool = False  # whether the output needs to know which columns are numbers
+
+    def batches(self, activity: str) -> Iterator[Source]:
+        done = 0
+        for batch in load_batches(self.file, self.options, self.batch_size):
+            progress.report(f"{activity} ({done:,} rows done)")
+            done += len(batch.table)
+            yield replace(batch, table=batch.table.set_axis(batch.header, axis=1))
+
+    def stamps(self) -> list[tuple[str, int, int]]:
+        return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files_of(self.file)]
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    request: Request
+    stamps: list[tuple[str, int, int]]
+    cells: Source  # the first row of each, with any joined columns, and the notes on the whole file
+    shelved: list[str]  # the columns of `cells` that vary within one
+    joined: list[str]
+    spare: frozenset[str]
+    traits: dict[str, Trait]
+    trees: Ints  # by cell
+    heights: Ints
+    last_rows: Ints  # the number of each batch's last row
+    shelf: Shelf  # by batch
+
+    def source(self, rows: pa.Table) -> Source:
+        """Rows from a shelf, as if they were a file of their own."""
+        names = [name for name in self.cells.header if name not in self.shelved]
+        labels = self.cells.table[names].take(rows[CELL].to_numpy()).reset_index(drop=True)
+        own = to_frame(rows.drop_columns([CELL, ROW]).rename_columns(self.shelved))
+        categories = [name for name in self.shelved if self.cells.table[name].dtype == "category"]
+        table = pd.concat([labels, own.astype(dict.fromkeys(categories, "category"))], axis=1)[self.cells.header]
+        return replace(self.cells, table=table, row_numbers=rows[ROW].to_numpy(), notes=())
+
+    def gathered(self, chosen: Bools) -> Source:
+        """Every tree of the `chosen` cells."""
+        batches = map(self.shelf.get, range(len(self.last_rows)))
+        rows = pa.concat_tables(batch.filter(chosen[batch[CELL].to_numpy()]) for batch in batches)
+        return self.source(rows.combine_chunks())
+
+    def beside(self, results: Shelf) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """The second pass: each batch with every column, and the `results` that lie under its number."""
+        for number, batch in enumerate(self.request.batches("Writing")):
+            rows = results.get(number)
+            rows = rows.take(np.argsort(rows[ROW].to_numpy(), kind="stable")) if len(rows) else rows
+            if not np.array_equal(rows[ROW].to_numpy(), batch.row_numbers):
+                raise self._changed()
+            joined = self.cells.table[self.joined].take(rows[CELL].to_numpy()).set_axis(batch.table.index)
+            table = pd.concat([batch.table.drop(columns=list(self.spare)), joined], axis=1)
+            yield table, to_frame(rows.drop_columns([CELL, ROW]))
+        if self.request.stamps() != self.stamps:
+            raise self._changed()
+
+    def _changed(self) -> DataError:
+        return DataError(f"{self.cells.name} changed while it was being read. Run this again once it is complete.")
+
+
+def scan(request: Request, shelf: Shelf) -> Scan:
+    options, batches = request.options, request.batches("Reading")
+    first = next(batches)
+    stamps, (used, labels, height) = request.stamps(), _columns(first.header, request)
+    shelved = [name for name in used if name not in labels]
+    types = {name: kind.value_type if pa.types.is_dictionary(kind) else kind for name, kind in first.types.items()}
+    numbering: dict[str, int] = {}
+    firsts, last_rows, traits = (
+        [],
+        [],
+        dict.fromkeys(first.header if first.dialect and request.with_traits else (), Trait(0)),
+    )
+    trees, heights = np.zeros((2, 0), dtype=np.int64)
+    for number, batch in enumerate(chain([first], batches)):
+        cells, new = _numbered(batch, labels, numbering)
+        firsts.append(replace(batch, table=batch.table[used]).take(new))
+        last_rows.append(batch.row_numbers[-1])
+        trees = _tallied(trees, cells, len(numbering))
+        heights = _tallied(heights, cells[_is_measured(batch, height, options)], len(numbering))
+        traits = {name: seen | Cells(batch.table[name]).traits() for name, seen in traits.items()}
+        own = to_arrow(batch.table[shelved], types).columns
+        table = pa.table([*own, cells, batch.row_numbers], [*map(str, range(len(own))), CELL, ROW])
+        shelf.put(table, np.full(len(table), number))
+    plain = stacked(firsts)
+    unread = tuple(name for name in first.header if name not in used and name not in plain.spare)
+    notes = tuple(sorted(plain.notes, key=lambda note: isinstance(note, Counted)))  # alike for any batch size
+    every = with_attributes(replace(plain, notes=notes, spare=frozenset(), unread=unread), options)
+    joined = every.header[len(used) :]
+    traits |= {name: Cells(every.table[name]).traits() for name in joined if traits}
+    return Scan(
+        request, stamps, every, shelved, joined, plain.spare, traits, trees, heights, np.array(last_rows), shelf
+    )
+
+
+def _columns(header: list[str], request: Request) -> tuple[list[str], list[str], str | None]:
+    """The columns that anything reads, those of them that make a cell, and the height's."""
+    options = request.options
+    # A mistaken option is refused now, and not after the pass. A joined table may yet bring the column it names.
+    is_joined = options.join is not None or options.join_sheet is not None
+    roles = (
+        assign_roles(header, Columns(height=options.height), [], ["height"])
+        if is_joined
+        else assign_roles(header, options, [])
+    )
+
+    def among(names: Collection[str]) -> list[str]:
+        """The columns that have one of these names or roles, or that such an option names."""
+        given = [
+            text for name in names if name in (*ROLES, "status", "join_on") for text in texts(getattr(options, name))
+        ]
+        spelt = [words(part) for text in (*names, *given) for part in (text, *re.split("[,=]", text))]
+        return [name for name in header if role_of(name) in names or words(name) in spelt]
+
+    labels = among({"stand", "plot", "visit", "join_on", *request.grouped_by})
+    used = {
+        *labels,
+        *among({*ROLES, *STAND_VALUES, "status", *request.wanted}),
+        *status_columns(header, header, Columns()),
+    }
+    return (
+        [name for name in header if name in used or is_ring_width(name)],
+        labels,
+        next(iter(roles.get("height", ())), None),
+    )
+
+
+def _numbered(batch: Source, labels: list[str], numbering: dict[str, int]) -> tuple[Ints, Ints]:
+    """Each row's cell, in order of first appearance in the file, and the rows at which a new cell appears."""
+    parts = [pa.array(batch.table[name], from_pandas=True).cast(pa.large_string()).fill_null("") for name in labels]
+    nothing, between = (
+        pa.repeat(pa.scalar("", pa.large_string()), len(batch.table)),
+        pa.scalar("\x1f", pa.large_string()),
+    )
+    keys = (
+        pa.chunked_array([pc.binary_join_element_wise(nothing, *parts, between)]).combine_chunks().dictionary_encode()
+    )
+    known = len(numbering)
+    numbers = [
+        numbering.setdefault(key, len(numbering)) for key in keys.dictionary.to_numpy(zero_copy_only=False).tolist()
+    ]
+    cells = np.array(numbers, dtype=np.int32)[keys.indices.to_numpy()]
+    return cells, np.flatnonzero(np.diff(np.maximum.accumulate(np.maximum(cells, known - 1)), prepend=known - 1))
+
+
+def _tallied(counts: Ints, cells: Ints, size: int) -> Ints:
+    return np.pad(counts, (0, size - len(counts))) + np.bincount(cells, minlength=size)
+
+
+def _is_measured(batch: Source, height: str | None, options: Columns) -> Bools:
+    if height is None:
+        return np.zeros(len(batch.table), dtype=bool)
+    column = batch.table[height]
+    return (
+        column.to_numpy(float, na_value=np.nan)
+        if is_numeric(column)
+        else Cells(column, missing=options.missing_codes()).decimals()
+    ) > 0
