@@ -1,4 +1,4 @@
-"""Networks beside their peers in one run: a grid of small ones against scikit-learn, and a deep one against H2O.
+"""Time to an equal error on real trees: a grid of small networks against scikit-learn, and a deep one against H2O.
 
 H2O starts a Java server that looks for others, so --h2o needs a network namespace of its own:
     unshare -n sh -c 'ip link set lo up; python benchmarks/networks.py --h2o'
@@ -6,17 +6,15 @@ H2O starts a Java server that looks for others, so --h2o needs a network namespa
 
 import argparse
 import itertools
-import json
 import resource
-import subprocess
 import sys
 import time
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
+from timing import peers
 
 import dendrofit as dn
 from dendrofit.parallel import Runner
@@ -44,15 +42,8 @@ def our_fold(hidden, activations, train, test):
 
 def their_fold(hidden, activations, train, test):
     """scikit-learn has one activation for all layers, so it gets the first."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPRegressor
-
-    x, new = train[INPUTS].to_numpy(), test[INPUTS].to_numpy()
-    mean, sd = x.mean(axis=0), x.std(axis=0)
-    model = MLPRegressor(hidden_layer_sizes=hidden, activation=activations[0], solver="lbfgs", random_state=1)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit((x - mean) / sd, train["height"].to_numpy())
-    return rmse(model.predict((new - mean) / sd), test)
+    predict = peers.sklearn_network(train, INPUTS, hidden_layer_sizes=hidden, activation=activations[0], solver="lbfgs")
+    return rmse(predict(test), test)
 
 
 def grid(trees, workers):
@@ -76,31 +67,11 @@ def grid(trees, workers):
     return theirs[0] >= 10 * ours[0] and ours[1] <= theirs[1]
 
 
-def require_isolation():
-    links = json.loads(subprocess.check_output(["ip", "-json", "link", "show", "up"]))
-    if [link["ifname"] for link in links if link] != ["lo"]:
-        sys.exit("Run H2O in its own network namespace: see --help.")
-
-
 def their_deep(train, test):
-    import h2o
-    from h2o.estimators import H2ODeepLearningEstimator
-
-    def fit(epochs):
-        model = H2ODeepLearningEstimator(
-            hidden=list(DEEP), epochs=epochs, stopping_rounds=0, train_samples_per_iteration=-2 if epochs < 1 else -1
-        )
-        return model.train(INPUTS, "height", frame)
-
-    h2o.init(ip="127.0.0.1", bind_to_localhost=True, max_mem_size="4g", verbose=False, telemetry=False)
-    try:
-        h2o.no_progress()
-        frame = h2o.H2OFrame(train)
-        fit(0.1)  # warm the Java compiler
-        seconds, model = timed(lambda: fit(H2O_EPOCHS))
-        return seconds, rmse(model.predict(h2o.H2OFrame(test)).as_data_frame(), test)
-    finally:
-        h2o.cluster().shutdown()
+    frame = peers.h2o_frame(train)
+    peers.h2o_network(frame, INPUTS, DEEP, 0.1)  # warm the Java compiler
+    seconds, model = timed(lambda: peers.h2o_network(frame, INPUTS, DEEP, H2O_EPOCHS))
+    return seconds, rmse(model.predict(peers.h2o_frame(test)).as_data_frame(), test)
 
 
 def deep(trees):
@@ -125,8 +96,6 @@ def main():
     parser.add_argument("--h2o", action="store_true")
     parser.add_argument("--workers", type=int, default=1, help="for both sides of the grid")
     arguments = parser.parse_args()
-    if arguments.h2o:
-        require_isolation()
     trees = pd.read_csv(arguments.data / "hd_spain_nfi_barcelona.csv", usecols=[*INPUTS, "height"])
     trees = trees.query("height > 1.3").dropna().reset_index(drop=True)
 
