@@ -102,7 +102,8 @@ def _without_summaries(batch: Source) -> Source:
 
 
 def _filled(column: pd.Series) -> Bools:
-    return (column.astype("str").str.strip() != "").to_numpy()
+    text = column.astype("str").str
+    return ((text.len() != 0) & ~text.isspace()).to_numpy()
 
 
 def _units(row: pd.Series) -> dict[str, str] | None:

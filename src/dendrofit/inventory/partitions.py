@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dendrofit.arrays import Bools, Ints
-from dendrofit.inventory.table import _MOST_VISITS, ranked
+from dendrofit.inventory.table import _MOST_VISITS
 
 PARTITION_TREES = 250_000
 SAMPLE_TREES, SAMPLE_HEIGHTS = 250_000, 50_000  # in plots with heights
@@ -28,14 +28,16 @@ class Units:
     @staticmethod
     def of(cells: pd.DataFrame, trees: Ints, heights: Ints, links: Iterable[Ints] = ()) -> "Units":
         """A plot's visits stay together, as do plots at one place, and cells that share a code in any of `links`."""
-        plots = ranked(cells, ["plot"]) + 1
+        labels = cells["plot"].fillna("").to_numpy(object) if "plot" in cells else np.zeros(len(cells))
+        lots = pd.util.hash_array(labels, categorize=False)
+        plots = np.unique(lots, return_inverse=True)[1]
         edges = [(np.flatnonzero(codes >= 0), codes[codes >= 0]) for codes in (plots, _places(cells, plots), *links)]
         # Each cell is tied to the first that has its code.
         ties = [(rows, rows[first[same]]) for rows, codes in edges for _, first, same in [np.unique(codes, True, True)]]
         starts, ends = np.concatenate(ties, axis=1)
         graph = sparse.coo_array((np.ones(len(starts)), (starts, ends)), (len(cells), len(cells)))
         linked = connected_components(graph, directed=False)[1]
-        places = pd.Series(pd.util.hash_array(plots)).groupby(linked).min().to_numpy()
+        places = pd.Series(plots).groupby(linked).min().to_numpy()
         units = places.argsort().argsort()[linked]
         return Units(units, *(np.bincount(units, counts).astype(np.int64) for counts in (trees, heights)))
 

@@ -100,37 +100,86 @@ class Scan:
 
 
 def scan(request: Request, shelf: Shelf) -> Scan:
-    options, batches = request.options, request.batches("Reading")
+    batches = request.batches("Reading")
     first = next(batches)
     stamps, (used, labels, height) = request.stamps(), _columns(first.header, request)
-    shelved = [name for name in used if name not in labels]
+    shelved, census = [name for name in used if name not in labels], _Census(labels, height, request.options)
+    # A piece on a shelf cannot carry a dictionary.
     types = {name: kind.value_type if pa.types.is_dictionary(kind) else kind for name, kind in first.types.items()}
-    numbering: dict[str, int] = {}
-    firsts, last_rows, traits = (
-        [],
-        [],
-        dict.fromkeys(first.header if first.dialect and request.with_traits else (), Trait(0)),
-    )
-    trees, heights = np.zeros((2, 0), dtype=np.int64)
-    for number, batch in enumerate(chain([first], batches)):
-        cells, new = _numbered(batch, labels, numbering)
-        firsts.append(replace(batch, table=batch.table[used]).take(new))
-        last_rows.append(batch.row_numbers[-1])
-        trees = _tallied(trees, cells, len(numbering))
-        heights = _tallied(heights, cells[_is_measured(batch, height, options)], len(numbering))
+    traits = dict.fromkeys(first.header if first.dialect and request.with_traits else (), Trait(0))
+    last_rows, waiting = list[int](), list[Source]()
+
+    def shelve() -> None:
+        rows = stacked(waiting)
+        own = to_arrow(rows.table[shelved], types).columns
+        table = pa.table([*own, census.count(rows), rows.row_numbers], [*map(str, range(len(own))), CELL, ROW])
+        shelf.put(table, np.searchsorted(last_rows, rows.row_numbers))
+        waiting.clear()
+
+    for batch in chain([first], batches):
         traits = {name: seen | Cells(batch.table[name]).traits() for name, seen in traits.items()}
-        own = to_arrow(batch.table[shelved], types).columns
-        table = pa.table([*own, cells, batch.row_numbers], [*map(str, range(len(own))), CELL, ROW])
-        shelf.put(table, np.full(len(table), number))
-    plain = stacked(firsts)
+        last_rows.append(batch.row_numbers[-1])
+        waiting.append(replace(batch, table=batch.table[used]))
+        # Each count goes through all the known cells, so it waits for as many rows.
+        if sum(len(each.table) for each in waiting) >= len(census.trees):
+            shelve()
+    if waiting:
+        shelve()
+
+    plain = stacked(census.firsts)
     unread = tuple(name for name in first.header if name not in used and name not in plain.spare)
     notes = tuple(sorted(plain.notes, key=lambda note: isinstance(note, Counted)))  # alike for any batch size
-    every = with_attributes(replace(plain, notes=notes, spare=frozenset(), unread=unread), options)
-    joined = every.header[len(used) :]
-    traits |= {name: Cells(every.table[name]).traits() for name in joined if traits}
+    cells = with_attributes(replace(plain, notes=notes, spare=frozenset(), unread=unread), request.options)
+    joined = cells.header[len(used) :]
+    traits |= {name: Cells(cells.table[name]).traits() for name in joined if traits}
     return Scan(
-        request, stamps, every, shelved, joined, plain.spare, traits, trees, heights, np.array(last_rows), shelf
+        request,
+        stamps,
+        cells,
+        shelved,
+        joined,
+        plain.spare,
+        traits,
+        census.trees,
+        census.heights,
+        np.array(last_rows),
+        shelf,
     )
+
+
+class _Census:
+    """The cells, in order of appearance: each one's first row, and its numbers of trees and of heights."""
+
+    def __init__(self, labels: list[str], height: str | None, options: Columns) -> None:
+        self._labels, self._height, self._missing = labels, height, options.missing_codes()
+        self._keys = pa.array([], pa.large_string())
+        self.firsts: list[Source] = []
+        self.trees, self.heights = np.zeros((2, 0), dtype=np.int64)
+
+    def count(self, rows: Source) -> Ints:
+        """Returns each row's cell."""
+        text, known = pa.large_string(), len(self._keys)
+        parts = [pa.array(rows.table[name], from_pandas=True).cast(text).fill_null("") for name in self._labels]
+        keys = pc.binary_join_element_wise(
+            pa.repeat(pa.scalar("", text), len(rows.table)), *parts, pa.scalar("\x1f", text)
+        )
+        encoded = pa.concat_arrays([self._keys, *pa.chunked_array([keys]).chunks]).dictionary_encode()
+        self._keys, cells = encoded.dictionary, encoded.indices.to_numpy()[known:]
+        highest = np.maximum.accumulate(np.append(known - 1, cells))
+        self.firsts.append(rows.take(np.flatnonzero(np.diff(highest))))
+        self.trees, self.heights = (
+            np.pad(counts, (0, len(self._keys) - known)) + np.bincount(counted, minlength=len(self._keys))
+            for counts, counted in ((self.trees, cells), (self.heights, cells[self._is_measured(rows)]))
+        )
+        return cells
+
+    def _is_measured(self, rows: Source) -> Bools:
+        if self._height is None:
+            return np.zeros(len(rows.table), dtype=bool)
+        column = rows.table[self._height]
+        if is_numeric(column):
+            return column.to_numpy(float, na_value=np.nan) > 0
+        return Cells(column, missing=self._missing).decimals() > 0
 
 
 def _columns(header: list[str], request: Request) -> tuple[list[str], list[str], str | None]:
@@ -163,36 +212,3 @@ def _columns(header: list[str], request: Request) -> tuple[list[str], list[str],
         labels,
         next(iter(roles.get("height", ())), None),
     )
-
-
-def _numbered(batch: Source, labels: list[str], numbering: dict[str, int]) -> tuple[Ints, Ints]:
-    """Each row's cell, in order of first appearance in the file, and the rows at which a new cell appears."""
-    parts = [pa.array(batch.table[name], from_pandas=True).cast(pa.large_string()).fill_null("") for name in labels]
-    nothing, between = (
-        pa.repeat(pa.scalar("", pa.large_string()), len(batch.table)),
-        pa.scalar("\x1f", pa.large_string()),
-    )
-    keys = (
-        pa.chunked_array([pc.binary_join_element_wise(nothing, *parts, between)]).combine_chunks().dictionary_encode()
-    )
-    known = len(numbering)
-    numbers = [
-        numbering.setdefault(key, len(numbering)) for key in keys.dictionary.to_numpy(zero_copy_only=False).tolist()
-    ]
-    cells = np.array(numbers, dtype=np.int32)[keys.indices.to_numpy()]
-    return cells, np.flatnonzero(np.diff(np.maximum.accumulate(np.maximum(cells, known - 1)), prepend=known - 1))
-
-
-def _tallied(counts: Ints, cells: Ints, size: int) -> Ints:
-    return np.pad(counts, (0, size - len(counts))) + np.bincount(cells, minlength=size)
-
-
-def _is_measured(batch: Source, height: str | None, options: Columns) -> Bools:
-    if height is None:
-        return np.zeros(len(batch.table), dtype=bool)
-    column = batch.table[height]
-    return (
-        column.to_numpy(float, na_value=np.nan)
-        if is_numeric(column)
-        else Cells(column, missing=options.missing_codes()).decimals()
-    ) > 0

@@ -26,8 +26,10 @@ class Shelf:
 
     def put(self, table: pa.Table, keys: Ints) -> None:
         """Each row under its key. All tables have the same columns."""
-        order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
-        (rows,), keys, self._schema = table.take(order).combine_chunks().to_batches(), keys[order], table.schema
+        if (keys[1:] < keys[:-1]).any():
+            order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
+            table, keys = table.take(order), keys[order]
+        (rows,), self._schema = table.combine_chunks().to_batches(), table.schema
         for start, end in pairwise(runs(keys).tolist()):
             plain = rows.slice(start, end - start).serialize()
             packed = _CODEC.compress(plain)
