@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -58,6 +59,10 @@ def _prepend(mark: bytes, file: BinaryIO) -> None:
 
 
 def _fields(column: pd.Series, dialect: Dialect) -> pa.Array:
+    if isinstance(column.dtype, pd.StringDtype):
+        text = pa.chunked_array([pa.array(column, pa.large_string())]).combine_chunks().fill_null("")
+        if _is_plain(text, dialect.separator):
+            return text
     text, rows = spellings(column)
     if is_numeric(column):
         text = pc.replace_substring(text, ".", dialect.decimal)
@@ -65,6 +70,14 @@ def _fields(column: pd.Series, dialect: Dialect) -> pa.Array:
         would_run = matches(text, FORMULA) & ~matches(text, HARMLESS)
         text = pc.if_else(would_run, pc.utf8_replace_slice(text, 0, 0, "'"), text)
     return _quote(text, dialect.separator).take(rows)
+
+
+def _is_plain(text: pa.Array, separator: str) -> bool:
+    """Whether no cell can need quotes or an apostrophe. Most columns are, and bytes are far quicker than patterns."""
+    starts = np.frombuffer(text.buffers()[1], np.int64)[text.offset :][: len(text) + 1]
+    content = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    every, firsts = content[starts[0] : starts[-1]].tobytes(), content[starts[:-1][np.diff(starts) > 0]].tobytes()
+    return not any(x in every for x in f'"\r\n{separator}'.encode()) and not any(x in firsts for x in b"-+=@ \t\f")
 
 
 def _quote(text: pa.Array, separator: str) -> pa.Array:
