@@ -48,12 +48,11 @@ def minibatch(
     net.weights[:] = weights
     averages = np.zeros((2, len(weights)), np.float32)
     for steps in itertools.count(0, batches):
-        _shuffle(order, rng.random(len(order)))
-        squares = _epoch(net, objective.x, objective.y, order, averages, rule, steps)
+        squares = _epoch(net, objective.x, objective.y, order, rng.random(len(order)), averages, rule, steps)
         yield Epoch(net.weights, squares / len(order))
 
 
-@entry
+@inner
 def _shuffle(order: Ints, draws: Floats) -> None:
     """Fisher and Yates's shuffle, from uniform draws. NumPy's own would take a third of a small network's epoch."""
     for i in range(len(order)):
@@ -62,7 +61,10 @@ def _shuffle(order: Ints, draws: Floats) -> None:
 
 
 @entry
-def _epoch(net: Workspace, x: Reals, y: Reals, order: Ints, averages: Reals, rule: _Rule, steps: int) -> float:
+def _epoch(
+    net: Workspace, x: Reals, y: Reals, order: Ints, draws: Floats, averages: Reals, rule: _Rule, steps: int
+) -> float:
+    _shuffle(order, draws)
     squares = 0.0
     for first in range(0, len(order), rule.batch_size):
         squares += backpropagate(net, x, y, order[first : first + rule.batch_size])
@@ -83,7 +85,8 @@ def _flushed(value: Any) -> Any:
 
 @inner
 def _mean_square(average: Any, value: Any, memory: Any) -> Any:
-    return memory * average + (np.float32(1) - memory) * max(value * value, np.float32(_NEGLIGIBLE**2))
+    square, least = value * value, np.float32(_NEGLIGIBLE**2)
+    return memory * average + (np.float32(1) - memory) * (least if square < least else square)
 
 
 @inner

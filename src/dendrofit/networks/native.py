@@ -27,3 +27,8 @@ def entry(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """A kernel that only other kernels may call, which spares compiling a wrapper."""
     return numba.extending.register_jitable(**_OPTIONS)(function)
+
+
+def inlined_entry(function: Function) -> Function:
+    """An entry whose text goes into a kernel that calls it, as each level of calls compiles all below it again."""
+    return numba.njit(cache=True, nogil=True, inline="always", **_OPTIONS)(function)

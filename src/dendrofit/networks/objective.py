@@ -50,10 +50,7 @@ class Objective:
 
     def mse(self, weights: Reals) -> float:
         self.net.weights[:] = weights
-        errors = np.empty_like(self.y)
-        passes.predict(self.net, self.x, self.rows, errors)
-        errors -= self.y
-        return dot(errors, errors) / len(errors)
+        return passes.squared_errors(self.net, self.x, self.y, self.rows) / len(self.rows)
 
     def loss(self, weights: Reals, mse: float) -> float:
         if not (self.l1 or self.l2):

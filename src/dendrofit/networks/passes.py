@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from dendrofit.arrays import Ints
 from dendrofit.networks.activations import activate, differentiate
-from dendrofit.networks.native import Reals, entry, inner
+from dendrofit.networks.native import Reals, entry, inlined_entry, inner
 from dendrofit.networks.product import SLACK, multiply, padded
 
 BLOCK = 64  # rows: few enough for a layer's values to stay in the processor's cache
@@ -94,6 +94,18 @@ def predict(net: Workspace, x: Reals, chosen: Ints, out: Reals) -> None:
 
 
 @entry
+def squared_errors(net: Workspace, x: Reals, y: Reals, chosen: Ints) -> float:
+    outputs, squares = net.sums[len(net.plan) - 1], 0.0
+    for first in range(0, len(chosen), BLOCK):
+        block = chosen[first : first + BLOCK]
+        _forward(net, x, block)
+        for row in range(len(block)):
+            error = outputs[row] - y[block[row]]
+            squares += error * error
+    return squares
+
+
+@inlined_entry
 def backpropagate(net: Workspace, x: Reals, y: Reals, chosen: Ints) -> float:
     """Set the gradient of half the mean squared error of the `chosen` rows; return their sum of squared errors."""
     outputs, squares = net.sums[len(net.plan) - 1], 0.0
@@ -113,7 +125,7 @@ def backpropagate(net: Workspace, x: Reals, y: Reals, chosen: Ints) -> float:
     return squares
 
 
-@entry
+@inlined_entry
 def linearise(net: Workspace, x: Reals, y: Reals, chosen: Ints, out: Reals) -> None:
     """Fill padded `out` with a line for each of at most BLOCK rows: its output's gradient, then its error."""
     size, rows = len(net.weights), len(chosen)
