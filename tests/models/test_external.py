@@ -74,6 +74,7 @@ def test_the_seed_reaches_inner_steps_of_a_copy(training):
 
 def test_few_plots_are_noted_and_none_are_needed(training):
     assert "only 3 plots" in PARABOLA.fit(stands(3, seed=1)).notes[0]
+    assert PARABOLA.fit(stands(8, seed=1).assign(lat=60.0, lon=25.0)).rows == 8 * 12  # they may be one plot's visits
     table = pd.DataFrame({"x": np.arange(20.0), "y": -2 * np.arange(20.0)})
     assert External(LinearRegression(), "x", "y").fit(table).predict(table)["estimate"][5] == pytest.approx(-10)
 

@@ -84,6 +84,13 @@ def test_a_missing_file_or_a_folder(tmp_path):
             dn.load(location)
 
 
+def test_a_model_too_large_to_load_is_not_saved(tmp_path, monkeypatch):
+    monkeypatch.setattr("dendrofit.models.model_file.LARGEST", 100)
+    with pytest.raises(dn.ModelError, match="larger than a model file may be"):
+        dn.published("naslund", {"a": 1.4, "b": 0.2}).save(tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_later_version_asks_for_an_upgrade(text, path):
     path.write_text(changed(text, [(["version"], 999), (["model"], {"kind": "unheard of"})]))
     with pytest.raises(dn.ModelError, match="Upgrade"):

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from simulated import inventory, mixed_stands
 
 import dendrofit as dn
 from dendrofit.models import network
+from dendrofit.models.terms import MOST_COEFFICIENTS
 
 
 def rmse(fit, trees):
@@ -79,6 +82,40 @@ def test_a_missing_or_unseen_value_takes_the_average():
     assert predicted["note"].str.contains("average").tolist() == [False, False, True, True]
 
 
+def test_hundreds_of_species_keep_the_commonest_and_predict_in_bounded_memory(tmp_path):
+    trees = inventory(450).assign(species=lambda x: x["plot"].map("sp{:03}".format))
+    trees = trees.drop(trees.index[-50 * 12 :: 12])  # the last 50 species have a tree fewer
+    dn.Network(["dbh", "species"], (2,), epochs=1, early_stopping=False).fit(trees).save(tmp_path / "model.json")
+    fitted, new = dn.load(tmp_path / "model.json"), pd.concat([trees] * 10)
+    tracemalloc.start()
+    predicted = fitted.predict(new)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    averaged = new["species"][predicted["note"].str.contains("average").to_numpy()]
+    assert set(averaged) == set(trees["species"].unique()[MOST_COEFFICIENTS:])
+    assert peak < len(new) * MOST_COEFFICIENTS * 8 / 4
+
+
+@pytest.mark.parametrize("scaling", ["standard", "minmax"])
+def test_categories_are_centred_indicators(scaling):
+    trees = mixed_stands(60)
+    encoding = dn.Network(["species"], epochs=1, early_stopping=False, scaling=scaling).fit(trees).encoding
+    indicators = pd.get_dummies(trees["species"], dtype=float)[list(encoding.terms[0].levels[1:])]
+    expected = 2 * (indicators - (0.5 if scaling == "minmax" else indicators.mean()))
+    np.testing.assert_allclose(encoding.expanded(encoding.encode(trees).x), expected)
+
+
+def test_settings_from_arrays_are_saved(tmp_path):
+    spec = dn.Network([dn.Factor("plot", np.int64(2))], np.int64(2), epochs=np.int64(2), l2=np.logspace(-4, -2, 3)[0])
+    spec.fit(inventory(10)).save(tmp_path / "model.json")
+    assert dn.load(tmp_path / "model.json").spec == spec
+
+
+def test_networks_that_differ_have_different_names():
+    changes = [{}, {"scaling": "minmax"}, {"held_out": 0.3}, {"early_stopping": False}, {"restarts": 2}, {"l1": 0.1}]
+    assert len({str(dn.Network(**change)) for change in changes}) == len(changes)
+
+
 def test_sensitivity_ranks_the_inputs_and_finds_a_useless_one():
     trees = mixed_stands(80).assign(noise=np.random.default_rng(1).normal(size=960))
 
@@ -124,7 +161,18 @@ def test_the_history_is_plotted_and_saved(fit, tmp_path):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"inputs": []}, {"inputs": ["height"]}, {"hidden": (0,)}, {"activation": ["tanh", "relu"]}, {"restarts": 0}],
+    [
+        {"inputs": []},
+        {"inputs": ["height"]},
+        {"hidden": (0,)},
+        {"activation": ["tanh", "relu"]},
+        {"restarts": 0},
+        {"restarts": 2.0},
+        {"early_stopping": "false"},
+        {"held_out": "0.2"},
+        {"inputs": None},
+        {"breast_height": 130},
+    ],
 )
 def test_bad_settings_are_refused_at_once(settings):
     with pytest.raises(dn.ModelError):
