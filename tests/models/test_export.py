@@ -179,6 +179,13 @@ def test_a_large_network_is_refused_as_a_formula(trees, hidden):
         dn.export(dn.Network(["dbh"], hidden, epochs=1).fit(trees), "excel")
 
 
+def test_stand_values_are_described_as_they_were_fitted():
+    trees = dn.example(plots=8)
+    per_hectare, per_plot = (dn.fit(x, "basal_area_power") for x in (trees, trees.drop(columns="plot_area")))
+    assert "in m2/ha" in dn.export(per_hectare, "r")
+    assert "in m2 for the whole plot" in dn.export(per_plot, "r")
+
+
 def test_what_cannot_be_exported_names_the_remedy(trees, fits):
     with pytest.raises(dn.ModelError, match=r"stand model cannot be exported.*--model naslund"):
         dn.export(dn.StandModel().fit(trees), "r")

@@ -9,7 +9,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats
 from dendrofit.errors import ModelError
 from dendrofit.inventory.table import Trees, as_frame, numbers, plots_of
-from dendrofit.models.contract import NONE, Fit, Model, check_draws, require_specification
+from dendrofit.models.contract import NONE, Fit, Model, check_draws, least_possible, require_fit, require_specification
 from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, rescaled, shared_normals
 
 _NO_FACTORS = ByPlot([], np.zeros((0, 2)))
@@ -48,6 +48,8 @@ class CorrectionFactor:
     @staticmethod
     def of(fit: Fit) -> "CorrectedFit":
         """A correction factor on a model that is already fitted, or was built from published coefficients."""
+        require_fit(fit)
+        CorrectionFactor(fit.spec)  # refuses random effects
         return CorrectedFit(fit)
 
     def __str__(self) -> str:
@@ -64,14 +66,15 @@ class CorrectedFit(Wrapping):
         return CorrectionFactor(self.inner.spec)
 
     @property
-    def _base(self) -> float:
-        return self.breast_height if self.response == "height" and "dbh" in self.inputs else 0.0
+    def base(self) -> float:
+        """The factor scales what lies above this."""
+        return max(least_possible(self), 0.0)
 
     def calibrate(self, measured: Trees) -> "CorrectedFit":
         frame = as_frame(measured)
         plots, predicted = plots_of(frame), self.inner.predict(frame)
-        observed = numbers(frame, self.response) - self._base
-        expected = np.where(np.isfinite(observed), predicted["estimate"].to_numpy() - self._base, np.nan)
+        observed = numbers(frame, self.response) - self.base
+        expected = np.where(np.isfinite(observed), predicted["estimate"].to_numpy() - self.base, np.nan)
         noise = self.within * (expected * predicted["se"].to_numpy()) ** 2
         squares, products, noise = plot_sums(plots, expected**2, expected * observed, noise)
         known = np.flatnonzero(squares > 0)
@@ -82,7 +85,7 @@ class CorrectedFit(Wrapping):
         frame = as_frame(new)
         predicted = self.inner.predict(frame, level)
         estimate, shared, own, is_known = self._parts(frame, predicted)
-        result = rescaled(predicted, estimate, np.hypot(shared, own) / predicted["se"].to_numpy(), self._base)
+        result = rescaled(predicted, estimate, np.hypot(shared, own) / predicted["se"].to_numpy(), self.base)
         return result.assign(source=predicted["source"].mask(is_known & (predicted["source"] != NONE), "plot"))
 
     def simulate(self, new: Trees, draws: int = 100, seed: int = 0) -> pd.DataFrame:
@@ -91,16 +94,16 @@ class CorrectedFit(Wrapping):
         estimate, shared, own, _ = self._parts(frame, self.inner.predict(frame))
         result = estimate[:, None] + shared[:, None] * shared_normals(plots_of(frame).codes, draws, rng)
         return pd.DataFrame(
-            np.maximum(result + own[:, None] * rng.standard_normal(result.shape), self._base), frame.index
+            np.maximum(result + own[:, None] * rng.standard_normal(result.shape), self.base), frame.index
         )
 
     def _parts(self, frame: pd.DataFrame, predicted: pd.DataFrame) -> tuple[Floats, Floats, Floats, Bools]:
         """The estimate, the error that a plot's trees share, each tree's own, and whether its plot has a factor."""
         factor, variance = self.factors.of(plots_of(frame))
-        above, se = predicted["estimate"].to_numpy() - self._base, predicted["se"].to_numpy()
+        above, se = predicted["estimate"].to_numpy() - self.base, predicted["se"].to_numpy()
         is_known = np.isfinite(factor)
         shared = np.where(is_known, above * np.sqrt(variance), se * np.sqrt(1 - self.within))
-        estimate = self._base + np.maximum(np.where(is_known, factor, 1.0) * above, 0.0)
+        estimate = self.base + np.maximum(np.where(is_known, factor, 1.0) * above, 0.0)
         return estimate, shared, se * np.sqrt(self.within), is_known
 
     def summary(self) -> str:

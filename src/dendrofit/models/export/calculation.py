@@ -25,7 +25,7 @@ from dendrofit.models.terms import Term
 _RESERVED = frozenset(keyword.kwlist).union(
     ("repeat", "function", "next", "TRUE", "FALSE", "NULL", "Inf", "NaN"),
     ("NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_"),
-    ("np", "str", "isinstance", "is_level", "layer", "pick"),
+    ("np", "str", "isinstance", "is_level", "as_labels", "layer", "pick"),
 )
 _LONGEST_SUM = 100  # parsers recurse once for each term
 

@@ -3,8 +3,9 @@
 import dendrofit
 from dendrofit.equations.expression import Expression, call, times
 from dendrofit.errors import ModelError
+from dendrofit.inventory.stand import PER_PLOT
 from dendrofit.models.averaged import AveragedFit
-from dendrofit.models.contract import Fit, least_possible
+from dendrofit.models.contract import Fit
 from dendrofit.models.correction import CorrectedFit
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.export.calculation import Calculation, all_known, either, total
@@ -27,6 +28,14 @@ _MEANINGS = {
     "lower_dbh": "the diameter that a tenth of the plot's trees fall below, in cm",
     "stems": "the plot's trees per hectare",
 }
+# For a model that was fitted without plot areas.
+_PER_PLOT_MEANINGS = {
+    "dominant_height": "the plot's mean height of the thickest fifth of its trees, in m",
+    "dominant_dbh": "the plot's quadratic mean diameter of the thickest fifth of its trees, in cm",
+    "basal_area": "the plot's basal area, in m2 for the whole plot and NOT per hectare",
+    "basal_area_larger": "the basal area of the plot's trees that are thicker than this one, in m2 and NOT per hectare",
+    "stems": "the plot's number of trees, NOT per hectare",
+}
 
 
 def calculation(fit: Fit, is_code: bool) -> Calculation:
@@ -44,10 +53,15 @@ def calculation(fit: Fit, is_code: bool) -> Calculation:
 
 def description(fit: Fit, steps: Calculation, places: dict[str, str] | None = None) -> list[str]:
     """What the export computes and takes. `places` say where inputs are, if not in arguments of their own names."""
+    meanings = _MEANINGS | (_PER_PLOT_MEANINGS if PER_PLOT in fit.notes else {})
+
+    def meaning(column: str) -> str:
+        return meanings.get(column, f"column {column!r}")
+
     lines = [
         f"Exported by dendrofit {dendrofit.__version__}.",
         "",
-        f"Predicts {_meaning(fit.response)}.",
+        f"Predicts {meaning(fit.response)}.",
         *steps.notes,
         "",
     ]
@@ -55,12 +69,8 @@ def description(fit: Fit, steps: Calculation, places: dict[str, str] | None = No
         levels = steps.levels(name)
         shown = ", ".join([*map(repr, levels[:12]), *["..."] * (len(levels) > 12)])
         limits = "; fitted from {:g} to {:g}".format(*fit.ranges[column]) if column in fit.ranges else ""
-        lines.append(f"{(places or {}).get(name, name)}: {_meaning(column)}{f'; {shown}' if is_label else limits}")
+        lines.append(f"{(places or {}).get(name, name)}: {meaning(column)}{f'; {shown}' if is_label else limits}")
     return lines + [f"{name} (optional): {option.meaning}" for name, option in steps.options.items()]
-
-
-def _meaning(column: str) -> str:
-    return _MEANINGS.get(column, f"column {column!r}")
 
 
 def _estimate(steps: Calculation, fit: object, options: bool = True) -> Expression:
@@ -78,7 +88,7 @@ def _estimate(steps: Calculation, fit: object, options: bool = True) -> Expressi
             steps.notes.append("Where a stand value is missing, this curve of diameter alone is used:")
             return either(all_known(stand), full, steps.let("without_stand", _estimate(steps, fit.simple, False)))
         case CorrectedFit():
-            plain, base = steps.let("uncorrected", _estimate(steps, fit.inner, options)), max(least_possible(fit), 0.0)
+            plain, base = steps.let("uncorrected", _estimate(steps, fit.inner, options)), fit.base
             meaning = f"the plot's correction: the slope, through zero, of measured on predicted values above {base:g}"
             above = times(steps.option("correction", 1.0, meaning), total([plain, -base]))
             return total([base, call("max", above, 0.0)])

@@ -17,7 +17,7 @@ _PYTHON = Language(
         "fill": "np.where(np.isfinite({0}), {0}, {1})",
         "if": "np.where({all})",
         "provided": "np.where({all}, np.nan)",
-        "is": "is_level({all})",
+        "is": "(1.0*({0} == {1}))",
         "columns": "np.stack(np.broadcast_arrays({all}), axis=-1)",
         "column": "{0}[..., 0]",
     },
@@ -27,11 +27,11 @@ _PYTHON = Language(
 )
 # They are local to the function, where no argument can have their names.
 _HELPERS = {
-    "is_level": """def is_level(values, level):
-        def matches(x):  # 7, 7.0 and "7" are one level
-            return str(x).strip() == level or (not isinstance(x, str) and str(x) == level + ".0")
+    "as_labels": """def as_labels(values):
+        def label(x):  # 7, 7.0 and "7" are one level
+            return str(x).strip() if isinstance(x, str) else str(x).removesuffix(".0")
 
-        return np.vectorize(matches, [np.float64])(np.asarray(values, dtype="O"))
+        return np.vectorize(label, "O")(np.asarray(values, dtype="O"))
 """,
     "layer": """def layer(x, weights):
         return weights[0] + x @ weights[1:]
@@ -42,9 +42,12 @@ _HELPERS = {
 def python_function(fit: Fit) -> str:
     steps = calculation(fit, is_code=True)
     body = [f"{name} = {_PYTHON.print(step).text}" for name, step in steps.steps.items()]
-    helpers = [code for name, code in _HELPERS.items() if any(f"{name}(" in line for line in body)]
-    numbers = [*(name for name, x in steps.inputs.items() if not x.is_label), *steps.options]
-    arrays = [f"{name} = np.asarray({name}, dtype=np.float64)" for name in numbers]
+    labels = {name for name, given in steps.inputs.items() if given.is_label}
+    arrays = [
+        f"{name} = as_labels({name})" if name in labels else f"{name} = np.asarray({name}, dtype=np.float64)"
+        for name in (*steps.inputs, *steps.options)
+    ]
+    helpers = [code for name, code in _HELPERS.items() if any(f"{name}(" in line for line in arrays + body)]
     tables = [
         f"{name} = np.array([\n{_PYTHON.rows(table, '[{}]', ' ' * 8)},\n    ])" for name, table in steps.tables.items()
     ]
