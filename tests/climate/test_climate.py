@@ -194,6 +194,8 @@ def test_gaps_are_missing_and_noted(add, server):
         ({"visit": 1, "year": 2012}, None, 2012),
         ({"visit": "2012-05-03"}, None, 2012),
         ({"measured": "3.5.2012"}, "measured", 2012),
+        ({"measured": "3.5.2012 14:30"}, "measured", 2012),
+        ({"measured": 20120503}, "measured", 2012),
         ({"year": 2012}, 1999, 1999),
         ({}, "2009-2016", 2012.5),
     ],

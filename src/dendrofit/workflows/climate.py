@@ -20,7 +20,8 @@ from dendrofit.inventory.roles import candidates, find_columns
 from dendrofit.inventory.table import Trees, numbers
 
 USUAL_YEARS = "2001-2020"  # fixed, so that a model fitted now meets the same climate later
-_YEAR = r"(?<![\d.])((?:1[5-9]|20)\d\d)(?!\d)|\.((?:19|20)\d\d)$"  # alone, or in a date
+# Alone, or in a date such as 2012-05-03, 20120503 or 3.5.2012.
+_YEAR = r"(?<![\d.])((?:1[5-9]|20)\d\d)(?:(?:0[1-9]|1[0-2])[0-3]\d)?(?!\d)|\.((?:19|20)\d\d)(?:$|\s)"
 
 
 class ClimateColumns(NamedTuple):
