@@ -27,6 +27,42 @@ def test_a_fits_printed_values_calibrate_as_the_fit_does():
     assert_frame_equal(copy.calibrate(new).predict(new)[["estimate"]], fit.calibrate(new).predict(new)[["estimate"]])
 
 
+def test_a_labelled_covariance_is_read_by_its_labels():
+    curve = dn.Curve("naslund", random=[dn.Random(["b", "a"])])
+    given = pd.DataFrame(NASLUND_COVARIANCE, ["a", "b"], ["a", "b"])
+    found = dn.published(curve, NASLUND, sigma=1, random_covariance={"plot": given}).random_covariance["plot"]
+    assert_frame_equal(found, given, check_like=True)
+
+
+def test_the_summary_claims_no_fit():
+    summary = dn.published("naslund", NASLUND).summary()
+    assert "published" in summary and str(NASLUND["b"]) in summary
+    assert "nan" not in summary and "0 rows" not in summary
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda fit: dn.published(fit, NASLUND),
+        lambda fit: dn.published("naslund", {"a": "1.4", "b": 0.2}),
+        lambda fit: dn.CorrectionFactor.of(fit),
+        lambda fit: dn.CorrectionFactor.of(dn.Curve()),
+        lambda fit: dn.likelihood_ratio(fit, dn.Network(epochs=1).fit(inventory())),
+    ],
+)
+def test_a_model_of_the_wrong_kind_is_explained(mistake):
+    with pytest.raises(dn.ModelError):
+        mistake(MIXED.fit(inventory()))
+
+
+def test_a_likelihood_ratio_does_not_depend_on_the_order_of_rows():
+    trees = inventory().assign(z=lambda x: np.random.default_rng(1).lognormal(size=len(x)))
+    small, large = (dn.Curve(covariates=dict.fromkeys(names, "z")) for names in ("a", "ab"))
+    fit = small.fit(trees)
+    tests = [dn.likelihood_ratio(fit, large.fit(trees.sample(frac=1, random_state=seed))) for seed in range(8)]
+    assert [test.p for test in tests] == pytest.approx([tests[0].p] * 8, rel=1e-3)
+
+
 def test_published_effects_of_recurring_groups_are_used():
     curve = dn.Curve("height ~ 1.3 + a*dbh^c", random=[dn.Random(["a"], "slope", recurring=True)])
     effects = {"slope": {"upper": [-0.5]}}
@@ -40,7 +76,12 @@ def test_published_effects_of_recurring_groups_are_used():
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"sigma": None}, "sigma"), ({"random_covariance": {"plot": [[1, 2], [2, 1]]}}, "covariance matrix")],
+    [
+        ({"sigma": None}, "sigma"),
+        ({"random_covariance": {"plot": [[1, 2], [2, 1]]}}, "covariance matrix"),
+        ({"sigma": "1"}, "sigma"),
+        ({"random_effects": {"slope": {}}}, "no random effects by 'slope'"),
+    ],
 )
 def test_incomplete_values_are_refused(changes, message):
     with pytest.raises(dn.ModelError, match=message):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from scipy.special import chdtrc
 
 from dendrofit.errors import ModelError
-from dendrofit.models.contract import require_fit
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.form import Form
 from dendrofit.models.parts import AR1, ARMA11, ConstantPower, Power
@@ -28,12 +27,16 @@ def likelihood_ratio(first: CurveFit, second: CurveFit, nested: bool = False) ->
 
     Whether one equation is a special case of another cannot be told from their formulas: `nested` vouches for it.
     """
-    require_fit(first)
-    require_fit(second)
+    for fit in first, second:
+        if not hasattr(fit, "loglik"):
+            raise ModelError(
+                f"A likelihood-ratio test takes two fitted curves, not a {type(fit).__name__}. "
+                "dendrofit.compare takes models of any kind."
+            )
     small, large = sorted((first, second), key=lambda fit: fit.df)
     if not small.record.fingerprint or small.record.fingerprint != large.record.fingerprint:
         raise ModelError("The fits were not made on the same rows of the same response, so their likelihoods differ.")
-    same_curve = (small.form.equation.right, small.form.terms) == (large.form.equation.right, large.form.terms)
+    same_curve = small.form.equation.right == large.form.equation.right and _effects(small.form) == _effects(large.form)
     if small.record.restricted != large.record.restricted or (small.record.restricted and not same_curve):
         raise ModelError("REML likelihoods compare only with each other, and with the same fixed effects. Use ML.")
     if small.form.equation.left != large.form.equation.left:
@@ -80,4 +83,9 @@ def contains(large: Form, small: Form, same_equation: bool = False) -> bool:
         and (type(small.correlation), type(large.correlation)) in [(type(small.correlation),) * 2, (AR1, ARMA11)]
     )
     equation = same_equation or small.equation.right == large.equation.right
-    return equation and variance and correlation and set(small.terms) <= set(large.terms)
+    return equation and variance and correlation and _effects(small) <= _effects(large)
+
+
+def _effects(form: Form) -> set[tuple[object, ...]]:
+    """The covariates' terms, without their averages, whose rounding depends on the order of the rows."""
+    return {(term.parameter, term.column, term.levels) for term in form.terms}

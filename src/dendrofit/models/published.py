@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dendrofit.arrays import Floats
 from dendrofit.equations.expression import names
@@ -16,6 +18,7 @@ from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.estimates import Effects, Estimates, Record
 from dendrofit.models.form import Form
 from dendrofit.models.parts import Random
+from dendrofit.models.summary import PUBLISHED
 
 
 def published(
@@ -34,15 +37,19 @@ def published(
     level's `by`; a recurring level may have `random_effects`, as {by: {label: values}}.
     """
     curve = Curve(curve) if isinstance(curve, str) else curve
+    if not isinstance(curve, Curve):
+        raise ModelError(f"A published model is a name, a formula or a dendrofit.Curve, not a {type(curve).__name__}.")
     if not hasattr(coefficients, "keys"):
         raise ModelError("Give the coefficients by name, as {'a': 1.4, 'b': 0.18}.")
     if curve.covariates:
         raise ModelError("Write a published curve's covariates into its formula.")
+    if unknown := {*(random_covariance or ()), *(random_effects or ())} - {level.by for level in curve.random}:
+        raise ModelError(f"The curve has no random effects by {min(unknown)!r}. Give a dendrofit.Curve that has them.")
     typed = () if curve.entry else names(parse_equation(curve.equation)[1])
     equation = curve.resolve([name for name in typed if name not in coefficients])
     form = Form(equation, (), tuple(curve.random), curve.variance, curve.correlation)
     fixed = np.array(_values(coefficients, equation.parameters, "coefficients"))
-    if (sigma is None and curve.random) or (sigma is not None and not 0 < sigma < math.inf):
+    if (sigma is None and curve.random) or (sigma is not None and not (_is_number(sigma) and sigma > 0)):
         raise ModelError("`sigma`, the residual standard deviation, must be above 0; random effects need it.")
     imposed = {curve.variance.names[0]: curve.variance.fixed} if curve.variance and not curve.variance.start else {}  # type: ignore[union-attr]
     variance = _values(
@@ -70,16 +77,20 @@ def published(
     )
     notes = ["The coefficients are taken as exact, and their range of validity is not known, so nothing is flagged."]
     notes += ["A group with no measurements gets the typical group's curve."] * bool(curve.random)
-    record = Record(math.nan, "published", False, 0, (0,) * len(fixed), "", tuple(notes))
+    record = Record(math.nan, PUBLISHED, False, 0, (0,) * len(fixed), "", tuple(notes))
     recurring = [_effects(form, level, (random_effects or {}).get(level.by, {})) for level in curve.random]
     return CurveFit(curve, form, estimates, record, recurring)
 
 
 def _values(given: Mapping[str, Any] | None, wanted: Sequence[str], argument: str) -> tuple[float, ...]:
     given = dict(given) if given is not None else {}
-    if given.keys() != set(wanted) or not all(map(math.isfinite, given.values())):
+    if given.keys() != set(wanted) or not all(map(_is_number, given.values())):
         raise ModelError(f"`{argument}` needs a number for each of {list(wanted)}, but has {given}.")
     return tuple(float(given[name]) for name in wanted)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 def _slots(form: Form, level: Random) -> list[int]:
@@ -88,6 +99,8 @@ def _slots(form: Form, level: Random) -> list[int]:
 
 def _root(form: Form, level: Random, matrix: Any) -> Floats:
     size = len(level.parameters)
+    if isinstance(matrix, pd.DataFrame) and set(matrix.index) == set(level.parameters):  # its labels give the order
+        matrix = matrix.reindex(index=level.parameters, columns=level.parameters)
     given = np.atleast_2d(np.asarray(np.nan if matrix is None else matrix, dtype=np.float64))
     is_symmetric = given.shape == (size, size) and np.isfinite(given).all() and np.allclose(given, given.T)
     if not is_symmetric or np.linalg.eigvalsh(given)[0] < -1e-9 * given.max():

@@ -9,6 +9,8 @@ import pandas as pd
 if TYPE_CHECKING:
     from dendrofit.models.curve_fit import CurveFit
 
+PUBLISHED = "published"  # the method of a curve that was fitted to no trees here
+
 
 def summary(fit: "CurveFit") -> str:
     sections = _heading(fit), _random(fit), _errors(fit), _fixed(fit), (f"Note: {note}" for note in fit.notes)
@@ -18,12 +20,16 @@ def summary(fit: "CurveFit") -> str:
 def _heading(fit: "CurveFit") -> Iterator[str]:
     form, record, entry = fit.form, fit.record, fit.spec.entry
     criterion = "REML" if record.restricted else "maximum likelihood"
-    if form.random:
+    if record.method == PUBLISHED:
+        yield "Curve with published coefficients"
+    elif form.random:
         yield f"Nonlinear mixed-effects model, fitted by {criterion} ({record.method})"
     else:
         yield f"Nonlinear regression, fitted by {record.method}{' and REML' * record.restricted}"
     formula = form.equation.formula.replace("breast_height", f"{form.equation.breast_height:g}")
     yield f"  {entry.name}: {formula}" if entry else f"  {formula}"
+    if record.method == PUBLISHED:
+        return
     groups = (
         f", {count:,} groups by {level.by}" for level, count in zip(form.random, fit.estimates.groups, strict=True)
     )
@@ -48,7 +54,7 @@ def _errors(fit: "CurveFit") -> Iterator[str]:
         return ", ".join(f"{name} {value:.5g}" for name, value in values.items())
 
     form = fit.form
-    yield f"Residual standard deviation: sigma {fit.sigma:.5g}"
+    yield f"Residual standard deviation: {f'sigma {fit.sigma:.5g}' if fit.sigma else 'not given'}"
     if form.variance:
         yield f"  Variance function, {form.variance}: {listed(fit.variance_parameters)}"
     if form.correlation:
@@ -59,6 +65,10 @@ def _errors(fit: "CurveFit") -> Iterator[str]:
 def _fixed(fit: "CurveFit") -> Iterator[str]:
     styles = {"estimate": ".6g", "se": ".5g", "df": "d", "t": ".2f", "p": ".4f", "lower": ".5g", "upper": ".5g"}
     parameters = fit.parameters
+    if fit.method == PUBLISHED:
+        yield "Parameters"
+        yield _indented(parameters[["estimate"]].map(repr))
+        return
     table = pd.DataFrame({name: [format(x, style) for x in parameters[name]] for name, style in styles.items()})
     table["p"] = table["p"].replace("0.0000", "<0.0001")
     yield "Fixed effects, with 95% intervals" if fit.form.random else "Parameters, with 95% intervals"
