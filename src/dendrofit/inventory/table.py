@@ -3,18 +3,21 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dendrofit.arrays import Floats, Ints
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import DIAMETER_VARIABLES
 from dendrofit.inventory.inventory import Inventory
+from dendrofit.inventory.keys import Key as Key
+from dendrofit.inventory.keys import Keys, as_codes
 
 Trees: TypeAlias = pd.DataFrame | Inventory
-Key: TypeAlias = tuple[str, ...]  # a group's label in each of the columns that define it
 
 _PLACE = ["lat", "lon"]
 _MOST_VISITS = 12  # more plots than this at one pair of coordinates are a district, not a site
@@ -58,12 +61,32 @@ class Grouping(NamedTuple):
     """Each row's group, or -1 where a label is missing, and each group's key."""
 
     codes: Ints
-    keys: list[Key]
+    labels: Keys | list[Key]
 
-    def among(self, known: Iterable[Key]) -> Ints:
-        """Each row's position in `known`, or -1."""
-        positions = {key: position for position, key in enumerate(known)}
-        return np.array([positions.get(key, -1) for key in self.keys] + [-1], dtype=np.int64)[self.codes]
+    @property
+    def keys(self) -> list[Key]:
+        """Slow for many groups, which `size`, `among` and `keys_of` are not."""
+        return self.labels.tuples if isinstance(self.labels, Keys) else self.labels
+
+    @property
+    def size(self) -> int:
+        """The number of groups."""
+        return len(self.labels)
+
+    def among(self, known: Keys | Iterable[Key]) -> Ints:
+        """Each row's position in `known`, or -1. A list is packed at each call, so keep a long one as `Keys`."""
+        return self.by_row(Keys.of(self.labels).among(known))
+
+    def ranked(self) -> Ints:
+        """Codes in the order of the groups' labels, and so independent of the rows' order."""
+        return self.by_row(Keys.of(self.labels).ranks())
+
+    def keys_of(self, codes: Ints | Sequence[int]) -> Keys:
+        return Keys.of(self.labels).take(codes)
+
+    def by_row(self, by_group: Ints) -> Ints:
+        """Each row's group's number, or -1."""
+        return np.append(by_group, -1)[self.codes]
 
 
 def grouping(frame: pd.DataFrame, names: Sequence[str]) -> Grouping:
@@ -73,10 +96,10 @@ def grouping(frame: pd.DataFrame, names: Sequence[str]) -> Grouping:
 
 def crossed(outer: Grouping, inner: Grouping) -> Grouping:
     """Each combination that occurs."""
-    labelled, count = (outer.codes >= 0) & (inner.codes >= 0), len(inner.keys)
+    labelled, count = (outer.codes >= 0) & (inner.codes >= 0), inner.size
     codes = np.full(len(labelled), -1)
     codes[labelled], pairs = pd.factorize((outer.codes * count + inner.codes)[labelled])
-    return Grouping(codes, [outer.keys[pair // count] + inner.keys[pair % count] for pair in pairs.tolist()])
+    return Grouping(codes, outer.keys_of(pairs // count).joined(inner.keys_of(pairs % count)))
 
 
 def plots_of(frame: pd.DataFrame) -> Grouping:
@@ -91,29 +114,29 @@ def plot_codes(frame: pd.DataFrame) -> Ints:
 
 def sites_of(frame: pd.DataFrame, plots: Grouping) -> Grouping:
     """Each of the `plots` across its visits. With no visit column, a few plots at the same coordinates are one."""
-    keys = [key[:1] if "plot" in frame.columns else () for key in plots.keys]
+    count = plots.size
+    keys = Keys.of(plots.labels).first_labels() if "plot" in frame.columns else Keys.of([()] * count)
     if "visit" not in frame.columns and all(name in frame and frame[name].dtype.kind in "iuf" for name in _PLACE):
         # Trees may have coordinates of their own. The least is the same in any row order.
-        places = frame[_PLACE].groupby(plots.codes).min().reindex(range(len(keys))).dropna()
-        for plot, lat, lon in places[places.groupby(_PLACE)["lat"].transform("size") <= _MOST_VISITS].itertuples():
-            keys[plot] = (f"{lat:.6f}", f"{lon:.6f}")
-    positions: dict[Key, int] = {}
-    site_of_plot = np.array([positions.setdefault(key, len(positions)) for key in keys] + [-1], dtype=np.int64)
-    return Grouping(site_of_plot[plots.codes], list(positions))
+        places = frame[_PLACE].groupby(plots.codes).min().reindex(range(count)).dropna()
+        places = places[places.groupby(_PLACE)["lat"].transform("size") <= _MOST_VISITS]
+        chosen = np.arange(count)
+        chosen[places.index] = count + np.arange(len(places))
+        keys = (keys + ((f"{lat:.6f}", f"{lon:.6f}") for lat, lon in places.to_numpy().tolist())).take(chosen)
+    site_of_plot, sites = keys.distinct()
+    return Grouping(plots.by_row(site_of_plot), sites)
 
 
 def ranked_sites(frame: pd.DataFrame) -> Ints:
     """What is held out together, as `ranked` codes."""
-    sites = sites_of(frame, plots_of(frame))
-    return sites.among(sorted(sites.keys))
+    return sites_of(frame, plots_of(frame)).ranked()
 
 
 def ranked(frame: pd.DataFrame, names: Sequence[str]) -> Ints:
     """Codes in the order of the groups' labels, and so independent of the rows' order. Absent columns are skipped."""
     if not (present := [name for name in names if name in frame.columns]):
         return np.zeros(len(frame), dtype=np.int64)
-    groups = grouping(frame, present)
-    return groups.among(sorted(groups.keys))
+    return grouping(frame, present).ranked()
 
 
 def content_order(frame: pd.DataFrame, names: Sequence[str], codes: Ints) -> Ints:
@@ -132,16 +155,33 @@ def content_order(frame: pd.DataFrame, names: Sequence[str], codes: Ints) -> Int
 
 
 def _by_one(values: pd.Series) -> Grouping:
-    codes, distinct = values.array.factorize() if values.dtype.kind == "O" else pd.factorize(np.asarray(values.array))
-    labels = distinct.tolist()
-    labels = (
-        [text.strip() for text in labels] if isinstance(values.dtype, pd.StringDtype) else list(map(_label, labels))
-    )
-    keys = dict.fromkeys(filter(None, labels))
-    if len(keys) < len(labels):
-        positions = {text: position for position, text in enumerate(keys)}
-        codes = np.array([*(positions.get(text, -1) for text in labels), -1])[codes]
-    return Grouping(codes.astype(np.int64, copy=False), list(zip(keys)))
+    codes, distinct = _factorized(values.array)
+    if isinstance(distinct, pa.Array):
+        labels = pc.utf8_trim_whitespace(distinct)
+    elif distinct.dtype.kind in "iu":
+        return Grouping(codes, Keys.of_labels(pa.array(distinct).cast(pa.large_string())))
+    elif distinct.dtype.kind == "f" and np.all((distinct == np.rint(distinct)) & (np.abs(distinct) < 1e15)):
+        return Grouping(codes, Keys.of_labels(pa.array(distinct.astype(np.int64)).cast(pa.large_string())))
+    else:
+        texts = map(_label, distinct.tolist())
+        labels = pa.array([text.encode(errors="backslashreplace") for text in texts], pa.large_binary())
+    lengths = pc.binary_length(labels).to_numpy()
+    if not (isinstance(distinct, pa.Array) and labels.equals(distinct) and lengths.all()):  # some merge or vanish
+        merged = pc.if_else(lengths > 0, labels, None).dictionary_encode()
+        codes, labels = np.append(as_codes(merged.indices), -1)[codes], merged.dictionary
+    return Grouping(codes, Keys.of_labels(labels))
+
+
+def _factorized(values: Any) -> tuple[Ints, Any]:
+    """Codes in order of appearance, and the distinct values: text in Arrow's array, and anything else in NumPy's."""
+    if isinstance(values, pd.Categorical):
+        codes, used = values.factorize()
+        return codes.astype(np.int64, copy=False), _factorized(used.categories.array.take(used.codes))[1]
+    if isinstance(values, pd.arrays.ArrowStringArray):
+        found = pa.chunked_array(values.__arrow_array__()).combine_chunks().dictionary_encode()
+        return as_codes(found.indices), found.dictionary
+    codes, distinct = pd.factorize(np.asarray(values))
+    return codes.astype(np.int64, copy=False), distinct
 
 
 def _label(value: object) -> str:

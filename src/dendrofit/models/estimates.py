@@ -85,6 +85,6 @@ def effects_of(problem: Problem, rows: Rows, effects: Floats, linear: Eliminatio
     own, slopes = groups.own(effects), -linear.gains.swapaxes(1, 2) @ linear.taken[:, :, :-1]
     for at, level in enumerate(groups.levels):
         labels, these = rows.groupings[-1 - at], groups.of(at)
-        keys = [labels.keys[code] for code in labels.codes[level.starts[:-1]].tolist()]
+        keys = labels.keys_of(labels.codes[level.starts[:-1]]).tuples
         result.append(Effects(keys, own[these], sigma * linear.gains[these], slopes[these]))
     return result[::-1]

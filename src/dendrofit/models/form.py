@@ -212,5 +212,5 @@ class Form:
 
 def _require_own_numbers(trees: Grouping, frame: pd.DataFrame) -> None:
     """Tree 1 of one plot is not tree 1 of the next."""
-    if len(crossed(grouping(frame, ["plot"]), trees).keys) > len(trees.keys):
+    if crossed(grouping(frame, ["plot"]), trees).size > trees.size:
         raise DataError("Tree numbers repeat across plots, so effects by 'tree' would merge trees. Use 'plot/tree'.")
