@@ -27,3 +27,7 @@ class ServiceError(DendrofitError):
 
 class ClusterError(DendrofitError):
     """A Dask cluster cannot be reached, or cannot do the work."""
+
+
+class WorkerKilledError(MemoryError):
+    """A local worker process died. Unlike a DendrofitError, it is never recorded as a model's own failure."""

@@ -1,5 +1,7 @@
 """Outputs that never replace an input, and appear whole or not at all."""
 
+import errno
+import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -7,9 +9,18 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
-from dendrofit.errors import OutputError
+from dendrofit.errors import DendrofitError, OutputError
 
 Location = str | PathLike[str]
+
+_DRAFT = ".draft-"
+_REMEDIES = {
+    errno.ENOSPC: "The disk is full. Free some space, or choose another disk.",
+    errno.EDQUOT: "Your share of the disk is used up. Free some space, or choose another disk.",
+    errno.EFBIG: "The file is larger than this disk or account allows. Choose another disk, or raise the limit.",
+    errno.EROFS: "The disk is read-only. Choose another place.",
+    errno.ENAMETOOLONG: "The name is too long. Choose a shorter one.",
+}
 
 
 def check_outputs(outputs: Iterable[Location], inputs: Iterable[Location] = ()) -> None:
@@ -27,6 +38,8 @@ def check_outputs(outputs: Iterable[Location], inputs: Iterable[Location] = ()) 
                 raise OutputError(f"{target} is not an ordinary file. Choose another name.")
             if not target.parent.is_dir():
                 raise OutputError(f"There is no folder {target.parent} for {target.name}. Create it first.")
+            if not os.access(target.resolve().parent, os.W_OK):
+                raise OutputError(f"Cannot write {target}: its folder is read-only. Choose another place.")
 
 
 @contextmanager
@@ -36,7 +49,7 @@ def staged(*paths: Location) -> Iterator[tuple[Path, ...]]:
     named = [Path(path) for path in paths]
     targets = [path.resolve() for path in named]  # Write through a link, as opening it would.
     drafts = tuple(
-        target.with_name(f".draft-{secrets.token_hex(8)}{path.suffix}")
+        target.with_name(f"{_DRAFT}{secrets.token_hex(8)}{path.suffix}")
         for path, target in zip(named, targets, strict=True)
     )
     try:
@@ -44,14 +57,31 @@ def staged(*paths: Location) -> Iterator[tuple[Path, ...]]:
             for draft in drafts:
                 draft.touch(exist_ok=False)  # A read-only folder fails now, not after the work.
             yield drafts
-            for draft, target in zip(drafts, targets, strict=True):
-                if target.exists():
-                    shutil.copymode(target, draft)
-                draft.replace(target)
+            _replace_all(list(zip(drafts, targets, strict=True)))
     finally:
         for draft in drafts:
             with suppress(OSError):
                 draft.unlink()
+
+
+def _replace_all(moves: list[tuple[Path, Path]]) -> None:
+    """Old files wait aside until the last draft is in place, so that a failure midway mixes no old results with new."""
+    spares = {draft: draft.with_name(f"{draft.name}.old") for draft, _ in moves[:-1]}
+    try:
+        for draft, target in moves:
+            if target.exists():
+                shutil.copymode(target, draft)
+                if draft in spares:
+                    target.replace(spares[draft])
+            draft.replace(target)
+    finally:
+        for draft, target in moves[:-1]:
+            if not moves[-1][0].exists():
+                spares[draft].unlink(missing_ok=True)
+            elif spares[draft].exists():
+                spares[draft].replace(target)
+            elif not draft.exists():
+                target.unlink()
 
 
 @contextmanager
@@ -62,7 +92,7 @@ def output_folder(path: Location) -> Iterator[None]:
         is_new = not folder.exists()
         folder.mkdir(exist_ok=True)
     except OSError as error:
-        raise OutputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another with -o.") from error
+        raise OutputError(f"Cannot make the folder {folder}: {explained(error, 'Choose another with -o.')}") from error
     try:
         yield
     finally:
@@ -77,12 +107,27 @@ def _same_file(first: Path, second: Path) -> bool:
     return first.resolve() == second.resolve()
 
 
+def explained(error: OSError, remedy: str) -> str:
+    """The cause and the remedy, which is `remedy` unless the cause has one of its own."""
+    return _REMEDIES.get(error.errno or 0) or f"{error.strerror or error}. {remedy}"
+
+
 @contextmanager
 def _explaining(targets: list[Path]) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise OutputError(
-            f"Cannot write {' and '.join(map(str, targets))}: {error.strerror or error}. "
-            "Close the file if another program has it open, or choose another place."
-        ) from error
+    except Exception as error:
+        if (cause := _system_error(error)) is None:
+            raise
+        names = " and ".join(map(str, targets)) if len(targets) < 4 else f"{targets[0]} and the files that go with it"
+        remedy = "Close the file if another program has it open, or choose another place."
+        raise OutputError(f"Cannot write {names}: {explained(cause, remedy)}") from cause
+
+
+def _system_error(error: BaseException | None) -> OSError | None:
+    """It may be wrapped: by the library for a format, or by a `staged` within, which knows only a draft's name."""
+    if error is None or isinstance(error, OSError):
+        return error
+    if isinstance(error, DendrofitError) and _DRAFT not in str(error):
+        return None
+    return _system_error(error.__cause__ or error.__context__)

@@ -3,12 +3,13 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from dendrofit import journal
 from dendrofit.errors import ClusterError
 from dendrofit.pools import Job, Result, on_threads, one_thread
 
@@ -48,24 +49,32 @@ class Runner:
 
     def __init__(self, total: int, workers: int | None = None) -> None:
         self._left, self._workers = total, 1 if _is_worker.get() else workers
-        self._cluster = _active_cluster()
+        self._cluster, self._namer = _active_cluster(), journal.Namer()
         self._seconds: list[float] = []
 
     def map(self, function: Callable[..., Result], jobs: Sequence[Job]) -> Iterator[Result]:
-        """Each job's result, in order."""
-        if self._cluster:
+        """Each job's result, in order. Within `resuming`, those that an earlier run finished are not made again."""
+        if (kept := journal.current.get()) is None:
+            return self._run(function, jobs)
+
+        def run(rest: Sequence[Job]) -> Iterator[Result]:
+            self._left -= len(jobs) - len(rest)
+            return self._run(function, rest)
+
+        return kept.map([self._namer.name(function, *job) for job in jobs], jobs, run)
+
+    def _run(self, function: Callable[..., Result], jobs: Sequence[Job]) -> Iterator[Result]:
+        if self._cluster and jobs:
             yield from self._cluster.map(partial(_as_worker, function), jobs, len(jobs))
             return
         for done, job in enumerate(jobs):
             if self._wants_workers():
-                from joblib import Parallel, delayed
+                from dendrofit.processes import in_processes
 
-                pool = Parallel(self._workers or -1, return_as="generator")
-                yield from pool(delayed(_as_worker)(function, *arguments) for arguments in jobs[done:])
+                yield from in_processes(partial(_as_worker, function), jobs[done:], self._workers)
                 return
             began = time.perf_counter()
-            with one_thread():
-                result = function(*job)
+            result = _as_job(function, *job)
             self._seconds.append(time.perf_counter() - began)
             self._left -= 1
             yield result
@@ -86,11 +95,22 @@ def _active_cluster() -> "Cluster | None":
     return active()
 
 
+def _as_job(function: Callable[..., Result], *arguments: Any) -> Result:
+    """It rounds alike wherever it runs, and is kept whole, without its own jobs."""
+    with one_thread(), _setting(journal.current, None):
+        return function(*arguments)
+
+
 def _as_worker(function: Callable[..., Result], *arguments: Any) -> Result:
     """The cores are all taken, so a job does its own jobs itself."""
-    token = _is_worker.set(True)
+    with _setting(_is_worker, True):
+        return _as_job(function, *arguments)
+
+
+@contextmanager
+def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
     try:
-        with one_thread():
-            return function(*arguments)
+        yield
     finally:
-        _is_worker.reset(token)
+        variable.reset(token)

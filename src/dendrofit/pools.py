@@ -62,4 +62,4 @@ def on_threads(function: Callable[..., Result], jobs: Iterable[Job], most: int |
             futures = (pool.submit(copy_context().run, function, *job) for job in jobs)
             yield from (future.result() for future in ahead(futures, most or 2 * count + 1))
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C need not wait for the jobs that have begun

@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster. Only this module imports Dask, and it is loaded only when a cluster is used."""
 
+import asyncio
 import logging
 import pickle
 import re
@@ -7,7 +8,7 @@ import secrets
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pkgutil import resolve_name
 from typing import Any
@@ -24,7 +25,7 @@ CONNECT_SECONDS = 10.0
 WORKER_SECONDS = 30.0  # to wait for a first worker, or for one to replace the last
 _POLL_SECONDS = 0.5
 _WORTH_SHARING = 2000  # bytes
-_ADDRESS = re.compile(r"((tcp|tls|wss?)://)?([\w.-]+|\[[\da-fA-F:.]+\]):(?P<port>[0-9]{1,5})/?")
+_ADDRESS = re.compile(r"((tcp|tls|wss?)://)?([\w.-]+|\[[\da-fA-F:.]+\]):(?P<port>[0-9]{1,5})")
 
 
 @contextmanager
@@ -34,10 +35,13 @@ def connected(address: str) -> Iterator[None]:
         raise ClusterError(f"{address!r} is not a scheduler's address. Give its host and port, as tcp://HOST:8786.")
     with _quietly():
         try:
-            client = distributed.Client(address.rstrip("/"), timeout=CONNECT_SECONDS)
+            with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already has an event loop
+                thread.submit(asyncio.run, _greet(address)).result()
+            client = distributed.Client(address, timeout=CONNECT_SECONDS)
         except Exception as error:  # Dask has no one kind for a refusal, a stranger's reply and a missing certificate
+            reason = "" if isinstance(error, OSError) else f" ({str(error).rstrip('.')})"
             raise ClusterError(
-                f"No Dask scheduler answered at {address} ({str(error).rstrip('.') or type(error).__name__}). "
+                f"No Dask scheduler answered at {address}{reason}. "
                 "Start one with `dask scheduler`, and give the address that it prints."
             ) from error
         try:
@@ -46,6 +50,14 @@ def connected(address: str) -> Iterator[None]:
         finally:
             with suppress(OSError):
                 client.close(timeout=2)
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on a server that accepts the connection and says nothing, as a web server does."""
+    security = distributed.Security().get_connection_args("client")
+    async with asyncio.timeout(CONNECT_SECONDS), distributed.rpc(address, connection_args=security) as peer:
+        if (kind := (await peer.identity())["type"]) != "Scheduler":
+            raise ValueError(f"it is a {kind.lower()}'s address")
 
 
 @contextmanager

@@ -2,10 +2,13 @@
 
 import atexit
 import gc
+import os
 import sys
+from contextlib import suppress
 
-from dendrofit.cli.commands import app
-from dendrofit.errors import DendrofitError
+from dendrofit.cli.stopping import stopping_tidily
+from dendrofit.errors import DendrofitError, WorkerKilledError
+from dendrofit.files import explained
 
 
 def main() -> None:
@@ -14,9 +17,34 @@ def main() -> None:
     atexit.register(gc.freeze)
     for stream in sys.stdout, sys.stderr:  # a species name must not stop a run in a console that cannot show it
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    with stopping_tidily():
+        try:
+            _run()
+        except (DendrofitError, WorkerKilledError) as error:
+            sys.exit(f"Error: {error}")
+        except MemoryError:
+            sys.exit("Error: This computer ran out of memory. Close other programs, or split the file by plots.")
+        except BrokenPipeError:  # the reader, such as `head`, has had enough
+            sys.exit(1)
+        except OSError as error:
+            place = f" {error.filename}" if error.filename else ""
+            sys.exit(f"Error: Cannot read or write{place}: {explained(error, 'Check the disk, and run this again.')}")
+
+
+def _run() -> None:
+    from dendrofit.cli.commands import app
+
     try:
         app(prog_name="dendrofit")
-    except DendrofitError as error:
-        sys.exit(f"Error: {error}")
-    except MemoryError:
-        sys.exit("Error: This computer ran out of memory. Close other programs, or split the file by plots.")
+    finally:
+        _flush()
+
+
+def _flush() -> None:
+    """Standard output may be a file on a full disk, which Python would find only as it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise type(error)(error.errno, error.strerror, "standard output") from error

@@ -1,7 +1,6 @@
 """The commands that compare models, and ways of choosing which trees to measure."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,19 +11,20 @@ import typer
 import dendrofit as dn
 from dendrofit import progress
 from dendrofit.cli import options
+from dendrofit.cli.cluster import Address
 from dendrofit.cli.fitting import check_model_path
 from dendrofit.cli.groups import grouped, option
+from dendrofit.cli.long_runs import Folder, long_run_into
 from dendrofit.cli.options import listed
-from dendrofit.cli.status import showing_progress
 from dendrofit.errors import ModelError
-from dendrofit.files import check_outputs, output_folder, staged
+from dendrofit.files import staged
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dendrofit.inventory import Inventory
     from dendrofit.sampling import Design
 
-Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the report and tables.", metavar="DIR")]
 _validation = partial(option, panel="Validation")
 
 
@@ -38,8 +38,6 @@ class Validation:
     def settings(self, by_row: bool = False) -> dict[str, Any]:
         if self.folds is not None and self.hold_out is not None:
             raise ModelError("Give --folds or --hold-out, not both.")
-        if self.workers is not None and self.workers < 1:
-            raise ModelError("--workers is at least 1.")
         settings: dict[str, Any] = {"workers": self.workers} | ({} if self.draws is None else {"draws": self.draws})
         if self.hold_out is not None:
             settings["cv"] = (dn.HoldOutRows if by_row else dn.HoldOutPlots)(self.hold_out)
@@ -72,6 +70,7 @@ def compare(
     level: options.Level = 0.9,
     breast_height: options.BreastHeight = None,
     seed: options.Seed = 0,
+    address: Address = None,
     validation: Validation,
     reading: options.Reading,
 ) -> None:
@@ -83,13 +82,15 @@ def compare(
     settings = vars(reading) | validation.settings(by_row)
     settings |= {"calibration": [_design(text) for text in listed(calibration)] or None, "level": level, "seed": seed}
     settings |= {"covariates": listed(covariates), "breast_height": breast_height}
-    with showing_progress(), _writing(output, TABLES, reading.inputs(file), *filter(None, [save])) as drafts:
+    outputs = [*_paths(output, TABLES), *filter(None, [save])]
+    with long_run_into(output, outputs, reading.inputs(file), address, validation.workers):
         result = dn.compare(options.model_names(model) or None, file, own_stand_heights=own_stand_heights, **settings)
-        _write_tables(result.tables(), drafts[1:])
         progress.report("Drawing the report")
-        drafts[0].write_text(comparison_report(result), encoding="utf-8")
-        if save:
-            result.model.save(drafts[-1])
+        report, winner = comparison_report(result), result.model if save else None
+        with staged(*outputs) as drafts:
+            _write(report, result.tables(), result.contest.inventory, drafts)
+            if winner:
+                winner.save(drafts[-1])
     print(result.summary())
     print(f"Wrote {output / 'report.html'} and {len(TABLES)} tables{f', and the winner to {save}' * bool(save)}.")
 
@@ -105,6 +106,7 @@ def design(
     covariates: options.Covariates = "",
     breast_height: options.BreastHeight = None,
     seed: options.Seed = 0,
+    address: Address = None,
     validation: Validation,
     reading: options.Reading,
 ) -> None:
@@ -113,10 +115,12 @@ def design(
     from dendrofit.workflows.designing import TABLES
 
     settings: dict[str, Any] = vars(reading) | validation.settings() | {"covariates": listed(covariates), "seed": seed}
-    with showing_progress(), _writing(output, TABLES, reading.inputs(file)) as drafts:
+    outputs = _paths(output, TABLES)
+    with long_run_into(output, outputs, reading.inputs(file), address, validation.workers):
         result = dn.design(file, model, target=target, most=most, breast_height=breast_height, **settings)
-        _write_tables(result.tables(), drafts[1:])
-        drafts[0].write_text(design_report(result), encoding="utf-8")
+        report = design_report(result)
+        with staged(*outputs) as drafts:
+            _write(report, result.tables(), result.contest.inventory, drafts)
     print(result.summary())
     print(f"Wrote {output / 'report.html'} and {len(TABLES)} tables.")
 
@@ -131,19 +135,14 @@ def _design(text: str) -> "Design":
     return dn.NoTrees() if text == "none" else WAYS[way](int(count))
 
 
-@contextmanager
-def _writing(folder: Path, tables: Sequence[str], sources: Sequence[Path], *others: Path) -> Iterator[tuple[Path, ...]]:
-    """Drafts of the report, the tables and the `others`. A failure leaves nothing, not even a new folder."""
-    outputs = [folder / "report.html", *(folder / f"{name}.csv" for name in tables), *others]
-    with output_folder(folder):
-        check_outputs(outputs, sources)
-        with staged(*outputs) as drafts:
-            yield drafts
+def _paths(folder: Path, tables: Sequence[str]) -> list[Path]:
+    return [folder / "report.html", *(folder / f"{name}.csv" for name in tables)]
 
 
-def _write_tables(tables: "Mapping[str, pd.DataFrame]", drafts: Sequence[Path]) -> None:
+def _write(report: str, tables: "Mapping[str, pd.DataFrame]", like: "Inventory", drafts: Sequence[Path]) -> None:
     from dendrofit.inventory import write_table
 
     progress.report("Writing")
-    for table, draft in zip(tables.values(), drafts, strict=False):
-        write_table(table, draft)
+    drafts[0].write_text(report, encoding="utf-8")
+    for table, draft in zip(tables.values(), drafts[1:], strict=False):
+        write_table(table, draft, like)

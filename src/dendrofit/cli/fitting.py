@@ -1,21 +1,25 @@
 """The commands that make a model."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 import dendrofit as dn
 from dendrofit.cli import options
 from dendrofit.cli.groups import any_given, grouped
+from dendrofit.cli.long_runs import long_run
 from dendrofit.cli.network import NetworkOptions
 from dendrofit.cli.options import listed
 from dendrofit.cli.status import showing_progress
 from dendrofit.cli.structure import SearchOptions, Structure
-from dendrofit.errors import ModelError, OutputError
+from dendrofit.errors import DataError, ModelError, OutputError
 from dendrofit.files import check_outputs, staged
 
 if TYPE_CHECKING:
+    from dendrofit.inventory import Inventory
     from dendrofit.models.contract import Fit
 
 Saved = Annotated[Path | None, typer.Option("--output", "-o", help="Where to save the model: .json.")]
@@ -36,8 +40,7 @@ def fit(
     reading: options.Reading,
 ) -> None:
     """Fit a model, print its summary, and save it for `predict`."""
-    from dendrofit.inventory import check_format, write_table
-    from dendrofit.models.defaults import usual_network
+    from dendrofit.inventory import check_format
 
     _check_together(model, covariates, structure, searching, network)
     check_model_path(output)
@@ -48,32 +51,70 @@ def fit(
     outputs = [Path(path) for path in (output, searching.table, network.history) if path]
     check_outputs(outputs, reading.inputs(file))
 
-    with showing_progress(), staged(*outputs) as drafts:
-        trees, before, after = dn.read(file, **vars(reading)), [], []
+    journal = Path(f"{outputs[0] if outputs else file.name}.resume")
+    with long_run(journal, searching.address, searching.workers) if searching.search else showing_progress():
+        trees = dn.read(file, **vars(reading))
         breast_height = trees.breast_height if breast_height is None else breast_height
         if searching.search:
-            choices: dict[str, Any] = {"variances": structure.variances(), "correlations": structure.correlations()}
-            choices |= {"levels": listed(searching.levels) or None, "criterion": searching.criterion}
-            found = dn.search(trees, options.model_names(model), breast_height=breast_height, **choices)
-            fitted: Fit = found.best
-            before.append(found.summary())
-            if searching.table:
-                write_table(found.table, drafts[-1], trees)
+            made = _searched(trees, model, breast_height, structure, searching)
         elif model == "network":
-            fitted = dn.fit(
-                trees, network.applied_to(usual_network(trees, listed(covariates), breast_height)), seed=seed
-            )
-            after.append(f"Error ratio without each input:\n{dn.sensitivity(fitted, trees).round(3).to_string()}")
-            if network.history:
-                dn.plot_history(fitted).savefig(drafts[-1], dpi=200)
-        elif any_given(structure):
-            fitted = dn.fit(trees, structure.specification(model, listed(covariates), breast_height), seed=seed)
+            made = _trained(trees, listed(covariates), breast_height, seed, network)
         else:
-            fitted = dn.fit(trees, model, covariates=listed(covariates), breast_height=breast_height, seed=seed)
-        if output:
-            fitted.save(drafts[0])
-    after += [f"Wrote {' and '.join(map(str, outputs))}."] * bool(outputs)
-    print(*before, fitted.noting(*trees.notes).summary(), *after, sep="\n\n")
+            made = _fitted(trees, model, listed(covariates), breast_height, seed, structure)
+        with staged(*outputs) as drafts:
+            if output:
+                made.fit.save(drafts[0])
+            if made.write_extra:
+                made.write_extra(drafts[-1])
+    wrote = f"Wrote {' and '.join(map(str, outputs))}." if outputs else ""
+    print(*filter(None, [made.before, made.fit.noting(*trees.notes).summary(), made.after, wrote]), sep="\n\n")
+
+
+class _Made(NamedTuple):
+    """A fit, what to print around its summary, and how to write the table or figure that was asked for."""
+
+    fit: "Fit"
+    before: str = ""
+    after: str = ""
+    write_extra: Callable[[Path], object] | None = None
+
+
+def _fitted(
+    trees: "Inventory", model: str, covariates: list[str], breast_height: float, seed: int, structure: Structure
+) -> _Made:
+    if model == "auto" and "height" not in trees and "dbh" in trees and "age" in trees:
+        raise DataError(
+            f"No height column was found in {trees.name}, but it has diameters and ages. To model their growth, add "
+            "--model growth_korf, or --search to try every growth equation. If it has heights, name them with --height."
+        )
+    if any_given(structure):
+        return _Made(dn.fit(trees, structure.specification(model, covariates, breast_height), seed=seed))
+    return _Made(dn.fit(trees, model, covariates=covariates, breast_height=breast_height, seed=seed))
+
+
+def _searched(
+    trees: "Inventory", models: str, breast_height: float, structure: Structure, searching: SearchOptions
+) -> _Made:
+    from dendrofit.inventory import write_table
+
+    choices: dict[str, Any] = {"variances": structure.variances(), "correlations": structure.correlations()}
+    choices |= {"levels": listed(searching.levels) or None, "criterion": searching.criterion}
+    found = dn.search(
+        trees, options.model_names(models), breast_height=breast_height, workers=searching.workers, **choices
+    )
+    write = partial(write_table, found.table, like=trees)
+    return _Made(found.best, before=found.summary(), write_extra=write if searching.table else None)
+
+
+def _trained(
+    trees: "Inventory", covariates: list[str], breast_height: float, seed: int, network: NetworkOptions
+) -> _Made:
+    from dendrofit.models.defaults import usual_network
+
+    fit = dn.fit(trees, network.applied_to(usual_network(trees, covariates, breast_height)), seed=seed)
+    ratios = f"Error ratio without each input:\n{dn.sensitivity(fit, trees).round(3).to_string()}"
+    draw = partial(dn.plot_history(fit).savefig, dpi=200) if network.history else None
+    return _Made(fit, after=ratios, write_extra=draw)
 
 
 def _check_together(
@@ -86,7 +127,7 @@ def _check_together(
             "--search chooses the structure; it takes only --model, --levels, --variance and --correlation."
         )
     if any_given(searching) and not searching.search:
-        raise ModelError("--levels, --criterion and --table need --search.")
+        raise ModelError("--levels, --criterion, --table, --workers and --cluster need --search.")
     if any_given(network) and model != "network":
         raise ModelError("A network's options need --model network.")
     if model == "network" and (any_given(structure) or searching.search or (covariates and network.inputs)):

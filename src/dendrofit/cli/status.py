@@ -3,11 +3,16 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from dendrofit import progress
 
 _QUIET_SECONDS = 3.0
+
+
+def say(text: str) -> None:
+    with suppress(OSError):  # a closed terminal or a full log must not stop the work, or the tidying
+        print(text, file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -25,7 +30,7 @@ def showing_progress() -> Iterator[None]:
     def log(activity: str) -> None:
         nonlocal last
         if activity not in said and (activity == progress.COMPILING or time.monotonic() > last + _QUIET_SECONDS):
-            print(f"{activity} ...", file=sys.stderr, flush=True)
+            say(f"{activity} ...")
             last = time.monotonic()
             said.add(activity)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
+from dendrofit.cli.cluster import Address
 from dendrofit.cli.groups import option
 from dendrofit.cli.options import assignments, listed
 from dendrofit.errors import ModelError
@@ -103,6 +104,8 @@ class SearchOptions:
     levels: Annotated[str, _of_search("Levels to try, as plot,tree,plot/tree. Default: all that apply.")] = ""
     criterion: Annotated[str, _of_search("aic (the default) or bic.")] = "aic"
     table: Annotated[str, _of_search("Where to write every candidate: .csv, .xlsx or .parquet.")] = ""
+    workers: Annotated[int | None, _of_search("Processes to use. Default: all cores.")] = None
+    address: Address = None
 
 
 def _part(text: str, kinds: Mapping[str, Any], flag: str, most_columns: int) -> Any:

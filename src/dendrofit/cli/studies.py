@@ -6,11 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from dendrofit.cli import options
-from dendrofit.cli.comparing import Folder
+from dendrofit.cli.cluster import Address
 from dendrofit.cli.groups import grouped, option
-from dendrofit.cli.status import showing_progress
+from dendrofit.cli.long_runs import Folder, long_run_into
 from dendrofit.errors import ModelError
-from dendrofit.files import check_outputs, output_folder
 
 _NAMES = "two-layer-search, calibration, deep-grid, diameter-growth or climate-networks"
 
@@ -29,6 +28,7 @@ def study(
         int | None, typer.Option(min=1, help="deep-grid, climate-networks: 1 is the papers'.", show_default="32")
     ] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Processes to use.", show_default="all cores")] = None,
+    address: Address = None,
     seed: options.Seed = 0,
     reading: options.Reading,
 ) -> None:
@@ -42,8 +42,7 @@ def study(
     given: dict[str, Any] = {key: value for key, value in own.items() if value}
     if foreign := [key for key in given if key not in inspect.signature(STUDIES[name]).parameters]:
         raise ModelError(f"The {name} study takes no --{foreign[0].replace('_', '-')}. Leave it out.")
-    with showing_progress(), output_folder(output):
-        check_outputs([output / "report.html"], [file])
+    with long_run_into(output, [output / "report.html"], reading.inputs(file), address, workers):
         result = STUDIES[name](file, quick=quick, seed=seed, workers=workers, **given, **vars(reading))
         report, *_ = write_study(result, output)
     print(result.summary())

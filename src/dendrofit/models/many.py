@@ -12,7 +12,8 @@ from dendrofit.parallel import Runner
 def fit_many(models: Sequence[Model], trees: Trees, seed: int = 0, workers: int | None = None) -> list[Fit | FitError]:
     """Each model's fit, or the error that stopped it, made side by side. `workers` changes no result."""
     results: list[Fit | FitError] = []
-    for result in Runner(len(models), workers).map(_fit, [(model, as_frame(trees), seed) for model in models]):
+    frame = as_frame(trees)
+    for result in Runner(len(models), workers).map(_fit, [(model, frame, seed) for model in models]):
         results.append(result)
         progress.report(f"Fitting ({len(results)} of {len(models)})")
     return results

@@ -34,7 +34,7 @@ def write_study(study: Study, folder: Location) -> list[Path]:
         with staged(*paths) as files:
             drafts, pictures = dict(zip(names, files, strict=True)), {}
             for name, table in tables.items():
-                write_table(table, drafts[f"{name}.csv"])
+                write_table(table, drafts[f"{name}.csv"], study.inventory)
             for name in progress.track("Drawing", list(figures)):
                 drawn = printed(figures[name])
                 for ending, content in drawn.items():
