@@ -19,7 +19,7 @@ from dendrofit.errors import DataError
 from dendrofit.inventory.cells import AMBIGUOUS, NUMBER
 from dendrofit.inventory.columns import Columns
 from dendrofit.inventory.layout import find_header, lay_out_batches
-from dendrofit.inventory.notes import Counted
+from dendrofit.inventory.notes import Counted, added_up
 from dendrofit.inventory.source import Dialect, Source
 from dendrofit.inventory.text import decode as decode
 from dendrofit.inventory.text import opened
@@ -51,7 +51,7 @@ def read_delimited(path: Path, options: Columns, batch_size: int) -> Iterator[So
         size = min(-(-batch_size * len(sample) // len(rows)), _MOST_CHARACTERS)
         bodies = _bodies(file, size, separator, len(rows[position]), position + 1, notes)
         for batch in lay_out_batches(path.name, rows[position], bodies, dialect):
-            yield replace(batch, notes=(*notes, *batch.notes))
+            yield replace(batch, notes=(*added_up(notes), *batch.notes))
             notes.clear()
 
 
@@ -133,17 +133,21 @@ def _has_cell_of_several_lines(text: str, rows: int, table: pa.Table, uneven: di
 
 def _to_end_of_row(text: str, file: io.TextIOBase, separator: str, before: int) -> str:
     """The text, with the lines that finish its last row. A stray quote must not swallow trees, so it is refused."""
-    lines, further = io.StringIO(text, newline=""), [text]
+    every, own, length = list[str](), list[str](), 0
 
-    def following() -> Iterator[str]:
-        while line := file.readline():
-            further.append(line)
+    def lines() -> Iterator[str]:
+        for line in chain(io.StringIO(text, newline=""), iter(file.readline, "")):
+            own.append(line)
             yield line
 
-    for _ in _rows(chain(lines, following()), separator, strict=True, before=before):
-        if lines.tell() == len(text):
+    for number, row in enumerate(_rows(lines(), separator, before=before), before):
+        if len(own) > 1 or (row and row[-1].endswith(("\r", "\n"))):
+            next(_rows(own, separator, strict=True, before=number))
+        every.append("".join(own))
+        own.clear()
+        if (length := length + len(every[-1])) >= len(text):
             break
-    return "".join(further)
+    return "".join(every)
 
 
 def _mend(lines: dict[int, str], separator: str, width: int, notes: list[str]) -> dict[int, list[str]]:

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from dendrofit.arrays import Bools, Ints
 from dendrofit.inventory.table import _MOST_VISITS
 
-PARTITION_TREES = 250_000
+PARTITION_TREES = 125_000
 SAMPLE_TREES, SAMPLE_HEIGHTS = 250_000, 50_000  # in plots with heights
 SAMPLE_BARE_TREES = 50_000  # in plots without
 _FEWEST_SAMPLED = 30  # plots, however large, to tell how plots differ

@@ -56,5 +56,5 @@ def _evidence(path: Path) -> bytes:
     with path.open("rb") as file:
         while block := file.read(_EVIDENCE_BYTES) + file.readline():
             if not block.isascii():
-                return block + file.read(file.peek()[:1] == b"\0")  # A line of UTF-16 ends one byte later.
+                return block + file.read(len(block) % 2 and file.peek()[:1] == b"\0")  # UTF-16 comes in pairs.
     return b""

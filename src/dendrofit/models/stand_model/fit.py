@@ -183,8 +183,9 @@ class StandModelFit(Displayed):
         unknown = [self.basis.level_codes(inputs, name) < 0 for name in self.basis.levels if name != "visit"]
         return any_of(gaps + unknown, len(inputs))
 
-    def _blocks(self, inputs: Inputs, effects: Ints) -> Iterator[tuple[slice, _Block]]:
-        parts = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(inputs), _BLOCK_ROWS)]
+    def _blocks(self, inputs: Inputs, effects: Ints) -> Iterator[tuple[Ints, _Block]]:
+        by_plot = np.argsort(inputs.plots.codes, kind="stable")  # as a plot's trees share most of the work
+        parts = [by_plot[start : start + _BLOCK_ROWS] for start in range(0, len(inputs), _BLOCK_ROWS)]
         return threaded(lambda part: (part, self._block(inputs.take(part), effects[part])), parts)
 
     def _block(self, inputs: Inputs, effects: Ints) -> _Block:
