@@ -69,6 +69,6 @@ from .workflows.structure import search as search
 from .workflows.summaries import Summaries as Summaries
 
 __version__: str
-from .workflows.streaming import FilledFile as FilledFile
-from .workflows.streaming import impute_file as impute_file
-from .workflows.streaming import predict_file as predict_file
+from .workflows.file_jobs import impute_file as impute_file
+from .workflows.file_jobs import predict_file as predict_file
+from .workflows.filled_file import FilledFile as FilledFile

@@ -82,6 +82,13 @@ class Scan:
         rows = pa.concat_tables(batch.filter(chosen[batch[CELL].to_numpy()]) for batch in batches)
         return self.source(rows.combine_chunks())
 
+    def sort(self, partitions: Ints, onto: Shelf) -> None:
+        """Move the trees to another shelf, each under the partition of its cell."""
+        for number in progress.track("Sorting by plot", range(len(self.last_rows))):
+            rows = self.shelf.get(number)
+            onto.put(rows, partitions[rows[CELL].to_numpy()])
+        self.shelf.close()
+
     def beside(self, results: Shelf) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """The second pass: each batch with every column, and the `results` that lie under its number."""
         for number, batch in enumerate(self.request.batches("Writing")):
