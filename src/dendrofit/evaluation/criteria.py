@@ -140,11 +140,13 @@ def by_class(observed: ArrayLike, predicted: ArrayLike, classes: ArrayLike, **op
     """`criteria`, which takes the `options`, with a row for each class that has trees: a species, say."""
     (y, fitted), kept = complete(observed, predicted)
     labels = among(classes, kept)
-    columns = {name: among(values, kept) for name, values in options.items() if np.ndim(values)}
+    columns = {name: among(values, kept).to_numpy() for name, values in options.items() if np.ndim(values)}
     codes, names = pd.factorize(labels, sort=True)
+    order = np.argsort(codes, kind="stable")
+    edges = codes[order].searchsorted(np.arange(len(names) + 1))
     found = [
         criteria(y[rows], fitted[rows], **options | {name: values[rows] for name, values in columns.items()})
-        for rows in (codes == code for code in range(len(names)))
+        for rows in (order[start:stop] for start, stop in pairwise(edges))
     ]
     return pd.DataFrame(found, pd.Index(list(names), name=labels.name or "class"), list(LABELS))
 

@@ -9,14 +9,13 @@ import pandas as pd
 
 from dendrofit import progress
 from dendrofit.arrays import Floats
-from dendrofit.errors import DendrofitError, FitError, ModelError
-from dendrofit.evaluation.plan import Plan, Showing
-from dendrofit.inventory.table import numbers
+from dendrofit.errors import DendrofitError, ModelError
+from dendrofit.evaluation.plan import Plan
+from dendrofit.evaluation.showing import predictions
 from dendrofit.models.contract import Fit, Model
 from dendrofit.parallel import Runner
 
 Predict = Callable[[Fit, pd.DataFrame, float], pd.DataFrame]
-PREDICTED = ["estimate", "lower", "upper"]
 _MOST_ROWS_FOR_WORKERS = 50_000  # each worker holds the table and a fit, so larger ones get workers only if asked
 _SURELY_LONG = 100_000  # predictions: no need to time a first fold, while the other cores wait
 
@@ -112,27 +111,10 @@ def _fold(
             with progress.listening(lambda _: None):  # a fit's own steps would drown the count of folds
                 fit = model.fit(training, plan.seed)
             values = np.full((len(plan.designs), 3, len(rows)), np.nan)
-            for showing in showings:
-                values[showing.design][:, showing.scored] = _predictions(fit, plots, showing, level, predict)
+            found = predictions(fit, plots, showings, lambda local, trees: predict(local, trees, level))
+            for showing, predicted in zip(showings, found, strict=True):
+                values[showing.design][:, showing.scored] = predicted
             outcomes.append((values[..., scored], Fitted.of(fit)))
         except (DendrofitError, ArithmeticError, RuntimeError, ValueError) as error:
             outcomes.append(str(error) or type(error).__name__)
     return outcomes
-
-
-def visible(plots: pd.DataFrame, response: str, showing: Showing) -> pd.DataFrame:
-    """Whole plots, for the stand variables' sake, with no response but those shown."""
-    return plots.assign(**{response: np.where(showing.shown, numbers(plots, response), np.nan)})
-
-
-def _predictions(fit: Fit, plots: pd.DataFrame, showing: Showing, level: float, predict: Predict) -> Floats:
-    trees = visible(plots, fit.response, showing)
-    local = fit.calibrate(trees) if showing.shown.any() else fit
-    if all(name in trees for name in fit.inputs):
-        predicted = predict(local, trees[showing.scored], level)
-    else:  # the model derives its stand variables, and needs whole plots
-        predicted = predict(local, trees, level)[showing.scored]
-    values = np.array([numbers(predicted, name) for name in PREDICTED])
-    if (missing := ~np.isfinite(values[0])).any():
-        raise FitError(f"Some trees got no prediction ({predicted['note'][missing].iloc[0]}).")
-    return values

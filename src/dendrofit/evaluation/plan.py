@@ -17,6 +17,7 @@ from dendrofit.arrays import Bools, Ints
 from dendrofit.errors import DataError, ModelError
 from dendrofit.inventory.table import numbers, plot_codes, ranked
 from dendrofit.sampling import Design, NoTrees, Split
+from dendrofit.sampling.designs import Pool
 from dendrofit.sampling.order import blind_places
 
 DRAWS, MOST_DRAWS = 5, 100
@@ -27,6 +28,7 @@ class Showing(NamedTuple):
     """Over the rows of a fold's plots: those whose response a model is shown, and those that it is then scored on."""
 
     design: int
+    round: int  # -1 where nothing is shown, and so all rounds are scored at once
     shown: Bools
     scored: Bools
 
@@ -103,13 +105,15 @@ class Plan:
             hidden = held & (self.rounds[rows] == turn)
             # Designs look at diameters, and at nothing else that is being predicted.
             blind = plots.assign(**{self.response: plots[self.response].mask(hidden | (self.response != "dbh"))})
+            pools = {design.unit: Pool(blind, design.unit) for design in self.designs}
+            eligible = self.usable[rows] & ~hidden
             for at, design in enumerate(self.designs):
                 if design.count:
                     rng = np.random.default_rng([self.seed, fold, turn])
-                    yield Showing(at, design.choose(blind, self.usable[rows] & ~hidden, rng), hidden & scored)
+                    yield Showing(at, turn, design.choose_from(pools[design.unit], eligible, rng), hidden & scored)
         for at, design in enumerate(self.designs):
             if not design.count and scored.any():
-                yield Showing(at, np.zeros(len(rows), dtype=bool), scored)
+                yield Showing(at, -1, np.zeros(len(rows), dtype=bool), scored)
 
 
 def _complete(frame: pd.DataFrame, measured: Bools, inputs: Sequence[str]) -> Bools:

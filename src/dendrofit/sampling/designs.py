@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass, field
-from typing import ClassVar, Literal, NamedTuple
+from functools import cached_property
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,16 +14,43 @@ from dendrofit.inventory.stand import diameter_variables
 from dendrofit.inventory.table import Trees, as_frame, column, numbers, ranked, runs
 from dendrofit.sampling.order import blind_places
 
+Unit = Literal["row", "tree"]
 
-class _Candidates(NamedTuple):
-    """The trees that may be chosen, in an order that does not depend on the rows'."""
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """A table to choose from, with what is the same for every choice. Its arrays have a value for each row."""
 
     frame: pd.DataFrame
-    rows: Ints  # one for each candidate
+    unit: Unit
 
-    @property
+    @cached_property
+    def plots(self) -> Ints:
+        return ranked(self.frame, ["plot", "visit"] if self.unit == "row" else ["plot"])
+
+    @cached_property
+    def trees(self) -> Ints:
+        """Codes of what is chosen whole, in an order that does not depend on the rows'."""
+        if self.unit == "row":
+            return blind_places(self.frame, self.plots)
+        column(self.frame, "tree")  # `ranked` would pass over its absence
+        return ranked(self.frame, ["plot", "tree"])
+
+    @cached_property
     def dbh(self) -> Floats:
-        return numbers(self.frame, "dbh")[self.rows]
+        return numbers(self.frame, "dbh")
+
+    @cached_property
+    def mean_dbh(self) -> Floats:
+        """The plot's quadratic mean diameter."""
+        stand = self.frame
+        if self.unit == "tree":
+            by_tree = pd.Series(self.dbh).groupby(self.trees)
+            once_each = by_tree.transform("max").where(by_tree.cumcount() == 0).to_numpy()
+            stand = stand.filter(["plot"]).assign(dbh=once_each)
+        if "quadratic_mean_dbh" not in stand:
+            stand = diameter_variables(stand)[0]
+        return numbers(stand, "quadratic_mean_dbh")
 
 
 @dataclass(frozen=True)
@@ -34,7 +62,7 @@ class Design(ABC):
 
     count: int
     _: KW_ONLY
-    unit: Literal["row", "tree"] = "row"
+    unit: Unit = "row"
 
     is_random: ClassVar[bool] = False
     _manner: ClassVar[str]
@@ -45,24 +73,21 @@ class Design(ABC):
 
     def choose(self, frame: pd.DataFrame, eligible: Bools, rng: np.random.Generator) -> Bools:
         """A mask of the chosen rows, all of them `eligible`. A plot with too few gives all that it has."""
+        return self.choose_from(Pool(frame, self.unit), eligible, rng)
+
+    def choose_from(self, pool: Pool, eligible: Bools, rng: np.random.Generator) -> Bools:
         if not self.count:
-            return np.zeros(len(frame), dtype=bool)
-        plots = ranked(frame, ["plot", "visit"] if self.unit == "row" else ["plot"])
-        eligible = np.asarray(eligible, dtype=bool) & (plots >= 0)
+            return np.zeros(len(pool.frame), dtype=bool)
+        plots, trees = pool.plots, pool.trees
+        eligible = np.asarray(eligible, dtype=bool) & (plots >= 0) & (trees >= 0)
         if not self.is_random:
-            eligible &= np.isfinite(numbers(frame, "dbh"))
-        if self.unit == "row":
-            trees = blind_places(frame, plots)
-        else:
-            column(frame, "tree")  # `ranked` would pass over its absence
-            trees = ranked(frame, ["plot", "tree"])
-            eligible &= trees >= 0
+            eligible &= np.isfinite(pool.dbh)
 
         rows = np.flatnonzero(eligible)
         if self.unit == "tree" and not self.is_random:
-            rows = rows[np.argsort(-numbers(frame, "dbh")[rows])]
+            rows = rows[np.argsort(-pool.dbh[rows])]
         rows = rows[np.unique(trees[rows], return_index=True)[1]]
-        rows = rows[np.lexsort([self._key(_Candidates(frame, rows), rng), plots[rows]])]
+        rows = rows[np.lexsort([self._key(pool, rows, rng), plots[rows]])]
         edges = runs(plots[rows])
         return eligible & np.isin(trees, trees[rows[self._places(edges[:-1], np.diff(edges))]])
 
@@ -74,8 +99,8 @@ class Design(ABC):
         return frame[chosen], frame[~chosen]
 
     @abstractmethod
-    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
-        """What each plot's candidates are sorted by."""
+    def _key(self, pool: Pool, rows: Ints, rng: np.random.Generator) -> Floats:
+        """What the candidates, of which `rows` has one row each, are sorted by in each plot."""
 
     def _places(self, starts: Ints, sizes: Ints) -> Ints:
         """Which of the sorted candidates to take, from where each plot starts and how many it has."""
@@ -91,15 +116,15 @@ class RandomTrees(Design):
     is_random = True
     _manner = "random"
 
-    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
-        return rng.random(len(candidates.rows))
+    def _key(self, pool: Pool, rows: Ints, rng: np.random.Generator) -> Floats:
+        return rng.random(len(rows))
 
 
 class Thickest(Design):
     _manner = "thickest"
 
-    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
-        return -candidates.dbh
+    def _key(self, pool: Pool, rows: Ints, rng: np.random.Generator) -> Floats:
+        return -pool.dbh[rows]
 
 
 class NearestMean(Design):
@@ -107,15 +132,8 @@ class NearestMean(Design):
 
     _manner = "nearest the mean"
 
-    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
-        stand = candidates.frame
-        if self.unit == "tree":
-            by_tree = pd.Series(numbers(stand, "dbh")).groupby(ranked(stand, ["plot", "tree"]))
-            once_each = by_tree.transform("max").where(by_tree.cumcount() == 0).to_numpy()
-            stand = stand.filter(["plot"]).assign(dbh=once_each)
-        if "quadratic_mean_dbh" not in stand:
-            stand = diameter_variables(stand)[0]
-        return np.abs(candidates.dbh - numbers(stand, "quadratic_mean_dbh")[candidates.rows])
+    def _key(self, pool: Pool, rows: Ints, rng: np.random.Generator) -> Floats:
+        return np.abs(pool.dbh - pool.mean_dbh)[rows]
 
 
 class Spread(Design):
@@ -123,8 +141,8 @@ class Spread(Design):
 
     _manner = "spread over the diameters"
 
-    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
-        return candidates.dbh
+    def _key(self, pool: Pool, rows: Ints, rng: np.random.Generator) -> Floats:
+        return pool.dbh[rows]
 
     def _places(self, starts: Ints, sizes: Ints) -> Ints:
         count = min(self.count, int(sizes.max(initial=1)))
@@ -137,8 +155,8 @@ class NoTrees(Design):
 
     count: int = field(default=0, init=False, repr=False)
 
-    def _key(self, candidates: _Candidates, rng: np.random.Generator) -> Floats:
-        return np.zeros(len(candidates.rows))
+    def _key(self, pool: Pool, rows: Ints, rng: np.random.Generator) -> Floats:
+        return np.zeros(len(rows))
 
     def __str__(self) -> str:
         return "no trees"
