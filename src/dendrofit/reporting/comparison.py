@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.evaluation.criteria import LABELS
+from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import Picture, embedded
 from dendrofit.reporting.error_figures import SERIES, box_figure, histogram_figure, learning_figure, shares
-from dendrofit.reporting.figures import Scale, agreement_figure, residual_figure, running_mean, thinned
+from dendrofit.reporting.figures import agreement_figure, residual_figure, running_mean, thinned
 from dendrofit.reporting.page import render
 from dendrofit.reporting.style import SMALL
 from dendrofit.reporting.view import plain_name

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import Picture, embedded
-from dendrofit.reporting.figures import Scale, curve_figure, thinned
+from dendrofit.reporting.figures import curve_figure, thinned
 from dendrofit.reporting.style import LARGE, SMALL
 from dendrofit.reporting.view import View
 

@@ -1,27 +1,11 @@
 """Figures of curves and residuals. Points are tables with columns x and y, already in the units to be shown."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from dendrofit.reporting.style import COLOURS, MEDIUM, blank
-
-
-class Scale(NamedTuple):
-    label: str
-    low: float
-    high: float
-
-    @staticmethod
-    def covering(label: str, *values: pd.Series) -> "Scale":
-        """From zero, unless the values lie far from it, as calendar years do."""
-        together = pd.concat(values).astype(float).dropna()
-        low, high = (together.min(), together.max()) if len(together) else (0.0, 1.0)
-        margin = 0.04 * (high - low or abs(high) or 1.0)
-        return Scale(label, 0.0 if 0 <= low <= 0.6 * high else low - margin, high + margin)
+from dendrofit.reporting.canvas import Canvas
+from dendrofit.reporting.canvas import Scale as Scale
+from dendrofit.reporting.style import MEDIUM
 
 
 def thinned(points: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -50,54 +34,45 @@ def curve_figure(
     x: Scale,
     y: Scale,
     size: tuple[float, float],
-) -> Figure:
+) -> Canvas:
     """A `curve` (x, estimate, lower, upper) over trees. Set-aside trees beyond the scales are drawn at the edge."""
-    figure, axes = scaled(size, x, y)
-    axes.fill_between(curve["x"], curve["lower"], curve["upper"], color=COLOURS["band"], linewidth=0, zorder=0)
-    axes.plot(curve["x"], curve["estimate"], color=COLOURS["curve"], linewidth=1.6, zorder=3)
-    _marks(axes, filled["x"], filled["y"], "o", 4, mfc="white", mec=COLOURS["filled"], mew=0.9, zorder=4)
-    _dots(axes, measured["x"], measured["y"], zorder=5 if len(measured) < 200 else 2)
-    at_edge = aside["x"].clip(x.low, x.high), aside["y"].clip(y.low, y.high)
-    _marks(axes, *at_edge, "x", 6, color=COLOURS["aside"], mew=1.4, zorder=6, clip_on=False)
+    figure, is_crowded = Canvas(size, x, y), len(measured) >= 200
+    figure.band(curve["x"], curve["lower"], curve["upper"], "band")
+    if is_crowded:  # on top, they would hide the curve
+        _dots(figure, measured["x"], measured["y"])
+    figure.line(curve["x"], curve["estimate"], "curve", 1.6)
+    figure.marks(filled["x"], filled["y"], "o", 4, fill="paper", edge="filled", width=0.9)
+    if not is_crowded:
+        _dots(figure, measured["x"], measured["y"])
+    figure.marks(aside["x"], aside["y"], "x", 6, edge="aside", width=1.4, stays_in_view=True)
     return figure
 
 
 def residual_figure(
     points: pd.DataFrame, trend: pd.DataFrame, x: Scale, residual: Scale, size: tuple[float, float] = MEDIUM
-) -> Figure:
+) -> Canvas:
     """Column y less column estimate, against x, with a `trend` such as their running mean."""
-    figure, axes = scaled(size, x, residual)
-    _dots(axes, points["x"], points["y"] - points["estimate"])
-    reference(axes, (x.low, x.high), (0, 0))
-    axes.plot(trend["x"], trend["y"], color=COLOURS["aside"], linewidth=1.8)
+    figure = Canvas(size, x, residual)
+    _dots(figure, points["x"], points["y"] - points["estimate"])
+    reference(figure, (x.low, x.high), (0, 0))
+    figure.line(trend["x"], trend["y"], "aside", 1.8)
     return figure
 
 
 def agreement_figure(
     points: pd.DataFrame, predicted: Scale, observed: Scale, size: tuple[float, float] = MEDIUM
-) -> Figure:
+) -> Canvas:
     """Column y against column estimate, with the 1:1 line."""
-    figure, axes = scaled(size, predicted, observed)
-    _dots(axes, points["estimate"], points["y"])
-    reference(axes, (observed.low, observed.high), (observed.low, observed.high))
+    figure = Canvas(size, predicted, observed)
+    _dots(figure, points["estimate"], points["y"])
+    reference(figure, (observed.low, observed.high), (observed.low, observed.high))
     return figure
 
 
-def scaled(size: tuple[float, float], x: Scale, y: Scale) -> tuple[Figure, Axes]:
-    figure, axes = blank(size, x.label, y.label)
-    axes.set(xlim=(x.low, x.high), ylim=(y.low, y.high))
-    return figure, axes
+def reference(figure: Canvas, x: tuple[float, float], y: tuple[float, float]) -> None:
+    figure.line(x, y, "muted", 1, is_dashed=True)
 
 
-def _dots(axes: Axes, x: pd.Series, y: pd.Series, zorder: int = 2) -> None:
-    size, alpha = (4.5, 0.85) if len(x) < 60 else (3.4, 0.55) if len(x) < 600 else (2.8, 0.4)
-    _marks(axes, x, y, "o", size, color=COLOURS["measured"], mew=0, alpha=alpha, zorder=zorder)
-
-
-def _marks(axes: Axes, x: pd.Series, y: pd.Series, marker: str, size: float, **style: Any) -> None:
-    if len(x):
-        axes.plot(x, y, linestyle="none", marker=marker, markersize=size, **style)
-
-
-def reference(axes: Axes, x: tuple[float, float], y: tuple[float, float]) -> None:
-    axes.plot(x, y, color=COLOURS["muted"], linewidth=1, linestyle=(0, (4, 3)))
+def _dots(figure: Canvas, x: pd.Series, y: pd.Series) -> None:
+    size, opacity = (4.5, 0.85) if len(x) < 60 else (3.4, 0.55) if len(x) < 600 else (2.8, 0.4)
+    figure.marks(x, y, "o", size, fill="measured", opacity=opacity)

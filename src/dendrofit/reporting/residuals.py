@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import Picture, embedded
-from dendrofit.reporting.figures import Scale, agreement_figure, residual_figure, running_mean, thinned
+from dendrofit.reporting.figures import agreement_figure, residual_figure, running_mean, thinned
 from dendrofit.reporting.view import View
 from dendrofit.workflows.imputation import SOURCES
 
