@@ -49,7 +49,7 @@ def status_of(address, path="/", method="GET", **headers):
 
 
 def test_three_steps_with_a_semicolon_file_give_what_the_commands_give(user, trees, address):
-    trees.columns = trees.columns.str.replace("dbh", "DAP")
+    trees = trees.rename(columns={"dbh": "DAP"}).drop(columns="plot_area")  # which the model must note, once
     trees.to_csv("mata d'água.csv", sep=";", decimal=",", index=False)
 
     user.upload("mata d'água.csv")
@@ -58,6 +58,7 @@ def test_three_steps_with_a_semicolon_file_give_what_the_commands_give(user, tre
     user.run()
 
     expect(user.tab.locator(".advice")).to_contain_text("Expect an error of")
+    expect(user.tab.locator(".caution").last).to_contain_text("could be tested")
     user.tab.get_by_label("Plot", exact=True).select_option(label="Plot 2")
     expect(user.tab.get_by_alt_text("Curve and trees: Plot 2")).to_be_visible()
     species = trees.query("plot == 2")["species"].iloc[0]
@@ -150,7 +151,9 @@ def test_compare(user, trees):
 
     user.run()
 
-    expect(user.tab.get_by_role("row", name="correction factor").first).to_be_visible()
+    report = user.tab.get_by_title("The report").content_frame
+    expect(report.get_by_role("row", name="correction factor").first).to_be_visible()
+    expect(report.get_by_role("img").first).not_to_have_js_property("naturalWidth", 0)
     assert dn.load(user.download("Best model").path()).response == "height"
     assert user.commands() == ["dendrofit compare few.csv -o comparison --save few_best.json"]
 
@@ -159,12 +162,13 @@ def test_design(user, file):
     user.upload(file)
     user.open("Plan field work")
     user.tab.get_by_label("Target error").fill("2.5")
-    user.tab.get_by_label("Target error").blur()
     choose_a_quick_model(user)
+    user.tab.get_by_label("Most heights to try").fill("2")
+    user.tab.get_by_label("Most heights to try").blur()
 
     user.run()
 
-    assert "--target 2.5" in user.commands()[0]
+    assert "--target 2.5 --model naslund --most 2" in user.commands()[0]
     user.tab.get_by_text("Every table").click()
     assert_commands_repeat(user, ["Report", "errors.csv"], "design")
 
@@ -232,7 +236,7 @@ def test_text_from_a_file_stays_text(user, trees):
 
     expect(user.tab.get_by_alt_text(markup)).to_be_visible()
     expect(user.seen.get_by_role("cell", name=markup).first).to_be_visible()
-    assert user.page.locator("[onerror]").count() == 0
+    assert [frame.locator("[onerror]").count() for frame in user.page.frames] == [0, 0]
     assert shlex.split(user.commands()[0])[2] == f"{markup}.csv"
 
 

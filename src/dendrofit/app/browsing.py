@@ -43,8 +43,8 @@ class _Selection(View):
         return rows[wanted]
 
 
-def browser_ui(result: Imputation) -> Tag:
-    view, trees = View(result), result.screened.trees
+def browser_ui(view: View) -> Tag:
+    trees = view.result.screened.trees
     count = len(view.groups.keys)
     groups = {str(number): view.group_name(number) for number in range(count)}
     typical = str((representative_groups(view.rows) or [0])[0]) if count > 1 else _ALL

@@ -1,6 +1,5 @@
 """Small parts of the page. Tags escape their text; whatever is marked as HTML was escaped when it was made."""
 
-import re
 from collections.abc import Iterable, Mapping
 from html import escape
 
@@ -64,9 +63,3 @@ def chart(picture: Picture, description: str) -> Tag:
 def failure(error: BaseException, storage: Storage) -> Tag:
     message = str(error) if isinstance(error, DendrofitError) else f"dendrofit did not expect this: {error!r}"
     return tags.p(storage.without_folders(message), class_="failure", role="alert")
-
-
-def excerpt(report: str, tag: str, attributes: str = "") -> HTML:
-    """The insides of a report's first such element, which must hold none of its own kind."""
-    found = re.search(f"<{tag}{attributes}>(.*?)</{tag}>", report, re.DOTALL)
-    return HTML(re.sub(r'<section id="[\w-]+"', "<section", found[1]) if found else "")  # ids would repeat

@@ -1,7 +1,7 @@
 """A first look at a file: how it was read, its first rows, its trees and the doubts about them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ _ROWS, _MOST_COLUMNS, _MOST_POINTS = 5, 40, 1500
 class Preview:
     header: list[str]
     content: TagChild
-    inventory: Inventory | None = None
+    recognised: dict[str, str] = field(default_factory=dict)  # by reading option: columns, or a unit
     error: DendrofitError | None = None
 
 
@@ -42,7 +42,9 @@ def preview(file: Path, reading: Mapping[str, Any]) -> Preview:
         return Preview(source.header, _first_rows(source), error=error)
     inventory = checked.inventory
     look = tags.div(_first_rows(inventory.source), _scatter(inventory), class_="look")
-    return Preview(inventory.source.header, TagList(_counts(checked), look, _doubts(checked)), inventory)
+    recognised = {role: " + ".join(inventory.columns_of(role)) for role in inventory.roles}
+    recognised |= {"dbh_unit": inventory.dbh_unit, "height_unit": inventory.height_unit}
+    return Preview(inventory.source.header, TagList(_counts(checked), look, _doubts(checked)), recognised)
 
 
 def _counts(checked: Check) -> Tag:

@@ -56,13 +56,6 @@ def offer_choices(seen: Preview, reading: Mapping[str, str]) -> None:
     """Each list starts with what was recognised, which needs no option."""
     for name in _MAIN | _FURTHER:
         choices = [*_UNITS.get(name, seen.header), *["none"] * (name == "status")]
-        first = "automatic" if name in reading else _recognised(seen, name)
+        is_open = name in reading or name == "girth" or seen.error
+        first = "automatic" if is_open else seen.recognised.get(name, "not found")
         ui.update_select(name, choices={"": first} | {x: x for x in choices}, selected=reading.get(name, ""))
-
-
-def _recognised(seen: Preview, name: str) -> str:
-    if seen.inventory is None or name == "girth":
-        return "automatic"
-    if name in _UNITS:
-        return getattr(seen.inventory, name)
-    return " + ".join(seen.inventory.columns_of(name)) if name in seen.inventory.roles else "not found"

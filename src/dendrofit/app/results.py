@@ -1,15 +1,16 @@
 """Step 3: what a run found, its downloads, and the commands that repeat it."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from htmltools import HTML, Tag, TagList, tags
+from htmltools import Tag, TagList, tags
 
+from dendrofit.app.actions import Outcome
 from dendrofit.app.browsing import browser_ui
-from dendrofit.app.pieces import excerpt, folded, listing, quiet, step
-from dendrofit.app.runs import Outcome
+from dendrofit.app.pieces import folded, listing, quiet, step
+from dendrofit.reporting.cautions import cautions
 from dendrofit.reporting.page import counted
+from dendrofit.reporting.view import View
 from dendrofit.workflows.imputation import Imputation
 
 
@@ -24,13 +25,13 @@ def results(outcome: Outcome, origin: Sequence[str], address: Callable[[Path], s
         tags.div(*buttons, class_="buttons"),
         folded("Every table", tags.ul(*tables)) if tables else None,
     )
-    if outcome.imputation is not None:
-        content = _imputation(outcome.imputation, outcome.report, downloads)
-    else:
-        content = _advice(outcome.report, downloads)
+    # In a frame of its own, the report keeps its look, and can run nothing.
+    report = tags.iframe(srcdoc=outcome.report, sandbox="", title="The report", class_="report")
     return tags.section(
         step(3, "Results"),
-        content,
+        TagList(report, downloads)
+        if outcome.imputation is None
+        else _imputation(outcome.imputation, report, downloads),
         tags.h3("To repeat this"),
         quiet("Run in a terminal, in the folder that holds your file:"),
         tags.pre("\n".join([*origin, *outcome.commands]), class_="command", tabindex="0"),
@@ -38,18 +39,18 @@ def results(outcome: Outcome, origin: Sequence[str], address: Callable[[Path], s
     )
 
 
-def _imputation(result: Imputation, report: str, downloads: TagList) -> TagList:
-    outcome = excerpt(report, "section", ' id="outcome"')
+def _imputation(result: Imputation, report: Tag, downloads: TagList) -> TagList:
+    view = View(result)
     return TagList(
         tags.p(_in_plain_words(result), class_="advice"),
-        *map(HTML, re.findall(r'<p class="caution">.*?</p>', str(outcome), re.DOTALL)),
+        *(tags.p(caution, class_="caution") for caution in cautions(view)),
         downloads,
         tags.h3("Trees and curves"),
-        browser_ui(result),
+        browser_ui(view),
         tags.h3("Details"),
-        folded("Where the values come from, and their errors", outcome),
-        folded("The model", tags.pre(result.model.summary(), tabindex="0")),
         folded(counted(len(result.notes), "note"), listing(result.notes)) if result.notes else None,
+        folded("The model", tags.pre(result.model.summary(), tabindex="0")),
+        folded("The report", report),
     )
 
 
@@ -62,9 +63,3 @@ def _in_plain_words(result: Imputation) -> str:
         return filled
     error = f"{result.expected_error:.2f} {result.inventory.height_unit}"
     return f"{filled} Expect an error of {error}: about two in three will be closer than that to the true height."
-
-
-def _advice(report: str, downloads: TagList) -> TagList:
-    """The report as far as the end of its first section, and the rest on request."""
-    first, end, rest = str(excerpt(report, "main")).partition("</section>")
-    return TagList(HTML(first + end), folded("The rest of the report", HTML(rest)), downloads)

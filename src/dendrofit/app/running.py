@@ -11,13 +11,13 @@ from shiny import Inputs, Outputs, Session, module, reactive, render, ui
 from starlette.requests import Request as WebRequest
 from starlette.responses import FileResponse, PlainTextResponse, Response
 
+from dendrofit.app.actions import Outcome, Request
 from dendrofit.app.browsing import browser_server
 from dendrofit.app.pieces import failure, fields, folded, quiet
 from dendrofit.app.results import results
-from dendrofit.app.runs import Outcome, Request
 from dendrofit.app.storage import Storage
 from dendrofit.app.tabs import Tab
-from dendrofit.app.trees import Trees
+from dendrofit.app.trees import ChosenFile
 from dendrofit.app.worker import in_process
 from dendrofit.errors import DataError, DendrofitError
 
@@ -43,7 +43,12 @@ def tab_ui(tab: Tab) -> TagList:
 
 @module.server
 def tab_server(
-    input: Inputs, output: Outputs, session: Session, tab: Tab, chosen: Callable[[], Trees | None], storage: Storage
+    input: Inputs,
+    output: Outputs,
+    session: Session,
+    tab: Tab,
+    chosen: Callable[[], ChosenFile | None],
+    storage: Storage,
 ) -> None:
     activity, folder = "", storage.folder()
     shown_activity = reactive.value("")
@@ -106,6 +111,7 @@ def tab_server(
     @reactive.event(chosen, ignore_none=False)
     def forget() -> None:
         run.cancel()
+        run.value.unset()  # it holds a whole inventory
         is_current.set(False)
         refusal.set(None)
 

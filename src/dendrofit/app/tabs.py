@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from htmltools import Tag
 from shiny import ui
 
-from dendrofit.app import runs
+from dendrofit.app import actions
 from dendrofit.app.pieces import upload
 from dendrofit.equations.growth_curves import GROWTH_CURVES
 from dendrofit.equations.simple_curves import SIMPLE_CURVES
@@ -20,7 +20,7 @@ class Tab:
     title: str
     purpose: str
     button: str
-    run: Callable[[runs.Request], runs.Outcome]
+    run: Callable[[actions.Request], actions.Outcome]
     # Each field is named after a keyword of the workflow, and is passed on unless it is empty.
     fields: Mapping[str, Field] = field(default_factory=dict)
     options: Mapping[str, Field] = field(default_factory=dict)  # the same, but folded away
@@ -57,7 +57,7 @@ TABS = (
         "Fill heights",
         "Learns from the measured heights, fills in the others, and tests how wrong they may be.",
         "Fill in the heights",
-        runs.fill,
+        actions.fill,
         options={"model": _model, "level": _level, "covariates": _covariates},
     ),
     Tab(
@@ -65,7 +65,7 @@ TABS = (
         "Compare models",
         "Tests one model of each family on plots that it has not seen, and says which to use.",
         "Compare the models",
-        runs.compare,
+        actions.compare,
         options={"covariates": _covariates},
     ),
     Tab(
@@ -73,7 +73,7 @@ TABS = (
         "Plan field work",
         "Finds how many heights to measure in a plot, and of which trees. A target is optional.",
         "Find how many to measure",
-        runs.design,
+        actions.design,
         fields={"target": _target},
         options={"model": _model, "most": lambda name: ui.input_numeric(name, "Most heights to try", 10, min=1)},
     ),
@@ -83,7 +83,7 @@ TABS = (
         "Fits diameter or height by age. It needs ring widths, or columns of age and tree number. "
         "Rows with an age and no size get a forecast.",
         "Fit the growth curve",
-        runs.fit_growth,
+        actions.fit_growth,
         fields={"model": _growth_curve},
     ),
     Tab(
@@ -91,7 +91,7 @@ TABS = (
         "Use a saved model",
         "Fills in this file from a model that you downloaded earlier, adjusted to whatever was measured here.",
         "Apply the model",
-        runs.apply_model,
+        actions.apply_model,
         fields={"saved": lambda name: upload(name, "The model (.json)")},
         options={"level": _level},
     ),

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from dendrofit.inventory import example, write_table
 
 
 @dataclass(frozen=True)
-class Trees:
+class ChosenFile:
     file: Path
     reading: dict[str, str] = field(default_factory=dict)
     origin: tuple[str, ...] = ()  # the command that makes the file, if the user does not have it
@@ -38,15 +39,17 @@ def trees_ui() -> Tag:
     )
 
 
-def trees_server(input: Inputs, storage: Storage) -> Callable[[], Trees | None]:
-    chosen: reactive.Value[Trees | None] = reactive.value(None)
+def trees_server(input: Inputs, storage: Storage) -> Callable[[], ChosenFile | None]:
+    chosen: reactive.Value[ChosenFile | None] = reactive.value(None)
     refusal: reactive.Value[DendrofitError | None] = reactive.value(None)
+    # A reading cannot be stopped, and holds the whole file. So corrections wait their turn, and only the last is read.
+    reader = ThreadPoolExecutor(1)
 
     @reactive.extended_task
-    async def look(trees: Trees) -> Preview:
-        return await asyncio.to_thread(preview, trees.file, trees.reading)
+    async def look(trees: ChosenFile) -> Preview:
+        return await asyncio.get_running_loop().run_in_executor(reader, preview, trees.file, trees.reading)
 
-    def choose(trees: Trees | None, error: DendrofitError | None = None) -> None:
+    def choose(trees: ChosenFile | None, error: DendrofitError | None = None) -> None:
         if earlier := chosen():
             storage.delete(earlier.file.parent)
         reading.clear_fields()
@@ -57,7 +60,7 @@ def trees_server(input: Inputs, storage: Storage) -> Callable[[], Trees | None]:
     @reactive.event(input.file)
     def take_upload() -> None:
         try:
-            choose(Trees(storage.keep(input.file()[0])))
+            choose(ChosenFile(storage.keep(input.file()[0])))
         except DendrofitError as error:
             choose(None, error)
 
@@ -66,7 +69,7 @@ def trees_server(input: Inputs, storage: Storage) -> Callable[[], Trees | None]:
     def take_example() -> None:
         file = storage.folder() / "example.csv"
         write_table(example(), file)
-        choose(Trees(file, origin=(command("example", [], {"output": file.name}),)))
+        choose(ChosenFile(file, origin=(command("example", [], {"output": file.name}),)))
 
     @reactive.effect
     @reactive.event(*(input[name] for name in reading.NAMES), ignore_none=False)

@@ -29,7 +29,7 @@ def prepare() -> None:
     if sys.platform == "linux":
         from multiprocessing import forkserver
 
-        forkserver.set_forkserver_preload(["dendrofit.app.runs"])
+        forkserver.set_forkserver_preload(["dendrofit.app.actions"])
         forkserver.ensure_running()
 
 

@@ -1,6 +1,5 @@
 """What each button does: the command's workflow, with the command's outputs. Nothing here knows of the page."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ from dendrofit.app.command import command
 from dendrofit.errors import DendrofitError
 from dendrofit.inventory import write_table
 from dendrofit.inventory.writing import FORMATS
+from dendrofit.models.contract import Fit
 from dendrofit.reporting import comparison_report, design_report, imputation_report
 from dendrofit.workflows import comparing, designing, jobs
 from dendrofit.workflows.imputation import Imputation
@@ -35,7 +35,7 @@ class Request:
 
 @dataclass
 class Outcome:
-    report: str = ""
+    report: str
     imputation: Imputation | None = None
     downloads: dict[str, Path] = field(default_factory=dict)  # by label
     tables: dict[str, Path] = field(default_factory=dict)  # lesser downloads
@@ -46,7 +46,8 @@ def fill(request: Request) -> Outcome:
     result = jobs.impute(request.file, **request.options)
     outcome = _filled(request, result, "impute", [request.file], request.options)
     fitting = {name: value for name, value in request.options.items() if name != "level"}
-    _save(request, outcome, result.model.noting(*result.screened.notes).save, fitting)
+    model = result.model.noting(*(note for note in result.screened.notes if note not in result.model.notes))
+    _save(request, outcome, model, fitting)
     return outcome
 
 
@@ -61,7 +62,7 @@ def fit_growth(request: Request) -> Outcome:
     fitted = jobs.fit(trees, **request.settings)
     files = [request.output("model.json"), request.file]
     outcome = _filled(request, jobs.predict(fitted, trees), "predict", files, request.reading)
-    _save(request, outcome, fitted.save, request.options)
+    _save(request, outcome, fitted, request.options)
     outcome.commands.reverse()  # the model must be fitted first
     return outcome
 
@@ -105,9 +106,9 @@ def _filled(request: Request, result: Imputation, name: str, files: list[Path], 
     return Outcome(report, result, downloads, commands=[command(name, files, outputs | options)])
 
 
-def _save(request: Request, outcome: Outcome, save: Callable[[Path], None], options: dict[str, Any]) -> None:
+def _save(request: Request, outcome: Outcome, model: Fit, options: dict[str, Any]) -> None:
     path = outcome.downloads["Model"] = request.output("model.json")
-    save(path)
+    model.save(path)
     outcome.commands.append(command("fit", [request.file], {"output": path.name} | options))
 
 
