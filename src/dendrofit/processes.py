@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from multiprocessing import resource_tracker
 
@@ -20,8 +20,10 @@ def in_processes(function: Callable[..., Result], jobs: Sequence[Job], workers: 
     """Each job's result, in order, from `workers` processes, or one for each core."""
     calls = [delayed(_work)(os.getpid(), function, *job) for job in jobs]
     try:
-        with Parallel(workers or -1, return_as="generator") as pool:
-            with _deaf_children():
+        with ExitStack() as stack:
+            with _starting():  # joblib's helper process
+                pool = stack.enter_context(Parallel(workers or -1, "loky", return_as="generator"))
+            with _starting():  # the workers
                 results = pool(calls)
             yield from results
     except BrokenProcessPool as error:
@@ -33,29 +35,41 @@ def in_processes(function: Callable[..., Result], jobs: Sequence[Job], workers: 
 
 
 @contextmanager
-def _deaf_children() -> Iterator[None]:
-    """A terminal sends Ctrl-C to every process, and each would print a traceback. Children inherit this block on it."""
-    if os.name != "posix":
+def _starting() -> Iterator[None]:
+    """Processes started within never hear the terminal's signals, at which each would print a traceback.
+
+    Ours wait until the block ends, as a process that is left half started prints one too.
+    """
+    if os.name != "posix" or threading.current_thread() is not threading.main_thread():
         yield
         return
-    resource_tracker.ensure_running()  # starting it lifts the block
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    postponed: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: postponed.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if callable(signal.getsignal(number))
+    }
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     try:
+        resource_tracker.ensure_running()  # starting it would lift a block on SIGINT
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if postponed:
+            signal.raise_signal(postponed[0])
 
 
 def _work(parent: int, function: Callable[..., Result], *arguments: object) -> Result:
-    if parent != os.getpid():  # with one core, joblib starts no process
-        _end_with_parent()
+    if os.name == "posix" and parent != os.getpid():  # with one core, joblib starts no process
+        _end_with(parent)
     return function(*arguments)
 
 
 @cache
-def _end_with_parent() -> None:
-    parent = os.getppid()
-
+def _end_with(parent: int) -> None:
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)

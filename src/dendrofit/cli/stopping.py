@@ -34,6 +34,8 @@ def stopping_tidily() -> Iterator[None]:
         elif not received:
             hook(fault)
 
+    # joblib's helper process tidies up after a command that is killed, and need not say so.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     hook, sys.unraisablehook = sys.unraisablehook, ignored
     handlers = {x: signal.signal(x, interrupt) for x in _SIGNALS if signal.getsignal(x) != signal.SIG_IGN}  # nohup
     try:
@@ -41,6 +43,7 @@ def stopping_tidily() -> Iterator[None]:
     except BaseException as error:  # libraries turn an interrupt into errors of their own
         if not received or (isinstance(error, SystemExit) and not error.code):
             raise
+        _end_workers()
         cause = "Ctrl-C" if received[0] == signal.SIGINT else signal.Signals(received[0]).name
         say(f"Stopped by {cause}. No output was left half written.")
         _later(_LAST_SECONDS, os._exit, 128 + received[0])
@@ -50,6 +53,13 @@ def stopping_tidily() -> Iterator[None]:
             sys.unraisablehook = hook
             for number, handler in handlers.items():
                 signal.signal(number, handler)
+
+
+def _end_workers() -> None:
+    from multiprocessing import active_children
+
+    for worker in active_children():
+        worker.terminate()
 
 
 def _is_unwinding() -> bool:
