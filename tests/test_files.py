@@ -1,4 +1,6 @@
+import errno
 import os
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +63,32 @@ def test_a_failure_leaves_everything_as_it_was(source, fault, raised):
         raise fault
     assert list(source.parent.iterdir()) == [source]
     assert source.read_text() == "dbh\n20\n"
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), PermissionError(errno.EACCES, "Open in a spreadsheet")])
+@pytest.mark.parametrize("step", range(5))
+def test_a_failure_among_the_renamings_mixes_no_old_outputs_with_new(tmp_path, monkeypatch, step, fault):
+    paths, rename, steps = [tmp_path / f"{name}.csv" for name in "abcd"], Path.replace, iter(range(99))
+    old = {path: path.name for path in (paths[0], paths[3])}
+    for path, text in old.items():
+        path.write_text(text)
+
+    def failing(path, target):
+        if next(steps) == step:
+            raise fault
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "replace", failing)
+    with pytest.raises((KeyboardInterrupt, OutputError)), staged(*paths):
+        pass
+
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == old
+
+
+@pytest.mark.parametrize(("code", "words"), [(errno.ENOSPC, "disk is full"), (errno.EACCES, "Close the file")])
+def test_a_failure_names_the_output_and_not_its_draft_and_gives_its_own_remedy(source, code, words):
+    with pytest.raises(OutputError, match=rf"trees\.csv: .*{words}"), staged(source) as (draft,), staged(draft):
+        raise OSError(code, os.strerror(code))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")

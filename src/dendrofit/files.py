@@ -119,7 +119,7 @@ def _explaining(targets: list[Path]) -> Iterator[None]:
     except Exception as error:
         if (cause := _system_error(error)) is None:
             raise
-        names = " and ".join(map(str, targets)) if len(targets) < 4 else f"{targets[0]} and the files that go with it"
+        names = " and ".join(map(str, targets)) if len(targets) < 3 else f"{targets[0]} and the files that go with it"
         remedy = "Close the file if another program has it open, or choose another place."
         raise OutputError(f"Cannot write {names}: {explained(cause, remedy)}") from cause
 

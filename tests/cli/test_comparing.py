@@ -30,6 +30,17 @@ def test_design_writes_a_report_and_tables(run, tmp_path, capsys):
     assert capsys.readouterr().out.startswith("Measure no trees")
 
 
+@pytest.mark.parametrize(("command", "table"), [(["compare"], "leaderboard"), (["design", "--most", "1"], "errors")])
+def test_tables_have_the_separator_and_decimal_mark_of_the_input(run, command, table):
+    inventory(plots=10).to_csv("european.csv", index=False, sep=";", decimal=",")
+
+    for name in "trees", "european":
+        assert run(*command, f"{name}.csv", "-o", name, "--model", "naslund", *QUICK) == 0
+
+    european = pd.read_csv(f"european/{table}.csv", sep=";", decimal=",")
+    pd.testing.assert_frame_equal(european, pd.read_csv(f"trees/{table}.csv"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

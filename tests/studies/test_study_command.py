@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -54,6 +55,15 @@ def test_mistakes_are_explained_and_leave_nothing(run, arguments, message):
     assert message in run(arguments[0], "trees.csv", "-o", "out", *arguments[1:])
 
     assert not Path("out").exists()
+
+
+def test_tables_have_the_separator_and_decimal_mark_of_the_input(tmp_path, study):
+    inventory(plots=10).to_csv(tmp_path / "trees.csv", index=False, sep=";", decimal=",")
+
+    reporting.write_study(replace(study, inventory=dn.read(tmp_path / "trees.csv"), parts={}), tmp_path / "out")
+
+    written = pd.read_csv(tmp_path / "out/outcome.csv", sep=";", decimal=",")
+    assert written["protocol"].tolist() == pytest.approx(study.tables["outcome"]["protocol"].tolist())
 
 
 def test_an_input_is_never_replaced(study):

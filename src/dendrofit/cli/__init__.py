@@ -27,8 +27,8 @@ def main() -> None:
         except BrokenPipeError:  # the reader, such as `head`, has had enough
             sys.exit(1)
         except OSError as error:
-            place = f" {error.filename}" if error.filename else ""
-            sys.exit(f"Error: Cannot read or write{place}: {explained(error, 'Check the disk, and run this again.')}")
+            place = f"{error.filename}: " if error.filename else ""
+            sys.exit(f"Error: {place}{explained(error, 'Check the disk, and run this again.')}")
 
 
 def _run() -> None:
