@@ -60,7 +60,7 @@ class Equation:
     def program(self) -> Program:
         return with_derivatives(self.right, self.parameters)
 
-    @property
+    @cached_property
     def is_transformed(self) -> bool:
         return self.left != self.response
 
@@ -104,6 +104,11 @@ def resolve(text: str, breast_height: float, columns: Collection[str], declared:
     """
     if entry := entry_for(text):
         return _from_entry(entry, breast_height)
+    return _typed(text, breast_height, tuple(columns), frozenset(declared))
+
+
+@lru_cache(maxsize=256)
+def _typed(text: str, breast_height: float, columns: tuple[str, ...], declared: frozenset[str]) -> Equation:
     left, right = _sides(text, breast_height)
     responses = [name for name in names(left) if name not in names(right)]
     if len(responses) != 1 and "height" not in responses:
@@ -114,7 +119,7 @@ def resolve(text: str, breast_height: float, columns: Collection[str], declared:
             _refuse_if_meant_as_column(name, columns)
     if len(parameters) == len(names(right)):
         raise DataError(f"The right side of the equation uses no column. The columns are {_listed(columns)}.")
-    return _equation(text.strip(), breast_height, "height" if "height" in responses else responses[0], parameters)
+    return Equation(text.strip(), breast_height, "height" if "height" in responses else responses[0], parameters)
 
 
 def entry_for(text: str) -> Entry | None:
@@ -156,6 +161,3 @@ def _from_entry(entry: Entry, breast_height: float) -> Equation:
 def _sides(formula: str, breast_height: float) -> tuple[Expression, Expression]:
     left, right = (substitute(side, {"breast_height": float(breast_height)}) for side in parse_equation(formula))
     return left, right
-
-
-_equation = lru_cache(maxsize=256)(Equation)

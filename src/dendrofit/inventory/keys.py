@@ -1,7 +1,7 @@
 """Groups' labels, packed so that a million can be matched, joined or sorted without a Python object for each."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -18,23 +18,26 @@ _NOTHING, _ENDING = pa.scalar(b"", _BYTES), pa.scalar(_END, _BYTES)
 
 
 class Keys:
-    """Several keys. Their `tuples` are made only when they are asked for."""
+    """Several keys. Most groupings are used only for their codes, so nothing is packed or unpacked until it is read."""
 
-    def __init__(self, packed: pa.Array) -> None:
-        self._packed = packed
+    def __init__(self, size: int, pack: Callable[[], pa.Array]) -> None:
+        self._size, self._pack = size, pack
 
     @staticmethod
     def of(keys: "Keys | Iterable[Key]") -> "Keys":
         if isinstance(keys, Keys):
             return keys
-        lists = pa.array(keys if isinstance(keys, list) else list(keys), pa.large_list(_BYTES))
-        ended = pa.LargeListArray.from_arrays(lists.offsets, Keys.of_labels(lists.values)._packed)
-        return Keys(pc.binary_join(ended, _NOTHING))
+        listed = list(keys)
+        return Keys(len(listed), partial(_packed_tuples, listed))
 
     @staticmethod
-    def of_labels(labels: pa.Array) -> "Keys":
+    def of_labels(labels: pa.Array | Ints) -> "Keys":
         """Keys of one label each."""
-        return Keys(pc.binary_join_element_wise(labels.cast(_BYTES), _NOTHING, _ENDING))
+        return Keys(len(labels), partial(_packed_labels, labels))
+
+    @cached_property
+    def _packed(self) -> pa.Array:
+        return self._pack()
 
     @cached_property
     def tuples(self) -> list[Key]:
@@ -42,17 +45,24 @@ class Keys:
         return [tuple(key.decode(errors="surrogateescape").split(end)[:-1]) for key in self._packed.to_pylist()]
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return self._size
 
-    def __add__(self, more: Iterable[Key]) -> "Keys":
-        return Keys(pa.concat_arrays([self._packed, Keys.of(more)._packed]))
+    def __add__(self, more: "Keys | Iterable[Key]") -> "Keys":
+        more = Keys.of(more)
+        return Keys(len(self) + len(more), partial(pa.concat_arrays, [self._packed, more._packed]))
 
-    def take(self, chosen: Ints | Sequence[int]) -> "Keys":
-        return Keys(self._packed.take(np.asarray(chosen, dtype=np.int64)))
+    def take(self, chosen: Ints) -> "Keys":
+        return Keys(len(chosen), partial(self._packed_at, chosen))
+
+    def _packed_at(self, chosen: Ints) -> pa.Array:
+        return self._packed.take(chosen)
 
     def joined(self, inner: "Keys") -> "Keys":
         """Each key, followed by the labels of its fellow in `inner`."""
-        return Keys(pc.binary_join_element_wise(self._packed, inner._packed, _NOTHING))
+        return Keys(len(self), partial(self._packed_with, inner))
+
+    def _packed_with(self, inner: "Keys") -> pa.Array:
+        return pc.binary_join_element_wise(self._packed, inner._packed, _NOTHING)
 
     def first_labels(self) -> "Keys":
         return Keys.of_labels(pc.list_element(pc.split_pattern(self._packed, _END, max_splits=1), 0))
@@ -60,7 +70,7 @@ class Keys:
     def distinct(self) -> tuple[Ints, "Keys"]:
         """Each key's position among the distinct ones, and those, in order of appearance."""
         found = self._packed.dictionary_encode()
-        return as_codes(found.indices), Keys(found.dictionary)
+        return as_codes(found.indices), Keys(len(found.dictionary), partial(pa.concat_arrays, [found.dictionary]))
 
     def among(self, known: "Keys | Iterable[Key]") -> Ints:
         """The last position in `known` of each of these distinct keys, or -1."""
@@ -74,6 +84,16 @@ class Keys:
         ranks = np.empty(len(self), dtype=np.int64)
         ranks[pc.sort_indices(pc.replace_substring(self._packed, _END, b"\0")).to_numpy()] = np.arange(len(self))
         return ranks
+
+
+def _packed_labels(labels: pa.Array | Ints) -> pa.Array:
+    text = labels if isinstance(labels, pa.Array) else pa.array(labels).cast(pa.large_string())
+    return pc.binary_join_element_wise(text.cast(_BYTES), _NOTHING, _ENDING)
+
+
+def _packed_tuples(keys: list[Key]) -> pa.Array:
+    lists = pa.array(keys, pa.large_list(_BYTES))
+    return pc.binary_join(pa.LargeListArray.from_arrays(lists.offsets, _packed_labels(lists.values)), _NOTHING)
 
 
 def as_codes(indices: pa.Array) -> Ints:

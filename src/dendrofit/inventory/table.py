@@ -31,14 +31,15 @@ def as_frame(trees: Trees) -> pd.DataFrame:
 
 
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
-    if name not in frame.columns:
+    try:
+        values = frame[name]
+    except KeyError:
         names = [str(other) for other in frame.columns]
         near = difflib.get_close_matches(name, names, 1)
         remedy = f"Did you mean {near[0]!r}?" if near else f"The columns are {', '.join(map(repr, names[:40]))}."
         if name in DIAMETER_VARIABLES or name.startswith(("dominant_", "mean_height")):
             remedy = "dendrofit.stand_variables(trees) adds it, and dendrofit.fit and impute do so themselves."
-        raise DataError(f"The model needs a column {name!r}, and there is none. {remedy}")
-    values = frame[name]
+        raise DataError(f"The model needs a column {name!r}, and there is none. {remedy}") from None
     if values.ndim > 1:
         raise DataError(f"Several columns are called {name!r}. Rename all but one.")
     return values
@@ -49,12 +50,12 @@ def numbers(frame: pd.DataFrame, name: str) -> Floats:
 
 
 def as_numbers(values: pd.Series) -> Floats:
-    if values.dtype != np.float64:
-        converted = pd.to_numeric(values, errors="coerce") if values.dtype.kind not in "iufb" else values
-        if converted is not values and len(text := values[converted.isna() & values.notna()]):
-            raise DataError(f"Column {values.name!r} must hold numbers, but has {text.iloc[0]!r}. Correct or empty it.")
-        return converted.to_numpy(np.float64, na_value=np.nan)
-    return np.asarray(values.array)
+    if isinstance(dtype := values.dtype, np.dtype) and dtype.kind in "iufb":
+        return np.asarray(values.values, dtype=np.float64)
+    converted = pd.to_numeric(values, errors="coerce") if dtype.kind not in "iufb" else values
+    if converted is not values and len(text := values[converted.isna() & values.notna()]):
+        raise DataError(f"Column {values.name!r} must hold numbers, but has {text.iloc[0]!r}. Correct or empty it.")
+    return converted.to_numpy(np.float64, na_value=np.nan)
 
 
 class Grouping(NamedTuple):
@@ -81,7 +82,7 @@ class Grouping(NamedTuple):
         """Codes in the order of the groups' labels, and so independent of the rows' order."""
         return self.by_row(Keys.of(self.labels).ranks())
 
-    def keys_of(self, codes: Ints | Sequence[int]) -> Keys:
+    def keys_of(self, codes: Ints) -> Keys:
         return Keys.of(self.labels).take(codes)
 
     def by_row(self, by_group: Ints) -> Ints:
@@ -98,7 +99,7 @@ def crossed(outer: Grouping, inner: Grouping) -> Grouping:
     """Each combination that occurs."""
     labelled, count = (outer.codes >= 0) & (inner.codes >= 0), inner.size
     codes = np.full(len(labelled), -1)
-    codes[labelled], pairs = pd.factorize((outer.codes * count + inner.codes)[labelled])
+    codes[labelled], pairs = _factorized((outer.codes * count + inner.codes)[labelled])
     return Grouping(codes, outer.keys_of(pairs // count).joined(inner.keys_of(pairs % count)))
 
 
@@ -155,13 +156,13 @@ def content_order(frame: pd.DataFrame, names: Sequence[str], codes: Ints) -> Int
 
 
 def _by_one(values: pd.Series) -> Grouping:
-    codes, distinct = _factorized(values.array)
+    codes, distinct = _factorized(values.values if isinstance(values.dtype, np.dtype) else values.array)
     if isinstance(distinct, pa.Array):
         labels = pc.utf8_trim_whitespace(distinct)
     elif distinct.dtype.kind in "iu":
-        return Grouping(codes, Keys.of_labels(pa.array(distinct).cast(pa.large_string())))
+        return Grouping(codes, Keys.of_labels(distinct))
     elif distinct.dtype.kind == "f" and np.all((distinct == np.rint(distinct)) & (np.abs(distinct) < 1e15)):
-        return Grouping(codes, Keys.of_labels(pa.array(distinct.astype(np.int64)).cast(pa.large_string())))
+        return Grouping(codes, Keys.of_labels(distinct.astype(np.int64)))
     else:
         texts = map(_label, distinct.tolist())
         labels = pa.array([text.encode(errors="backslashreplace") for text in texts], pa.large_binary())
@@ -178,9 +179,13 @@ def _factorized(values: Any) -> tuple[Ints, Any]:
         codes, used = values.factorize()
         return codes.astype(np.int64, copy=False), _factorized(used.categories.array.take(used.codes))[1]
     if isinstance(values, pd.arrays.ArrowStringArray):
-        found = pa.chunked_array(values.__arrow_array__()).combine_chunks().dictionary_encode()
+        found = values.__arrow_array__().combine_chunks().dictionary_encode()
         return as_codes(found.indices), found.dictionary
-    codes, distinct = pd.factorize(np.asarray(values))
+    values = np.asarray(values)
+    if values.dtype.kind == "i" and len(values) and (values[1:] >= values[:-1]).all():  # sorted rows need no hashing
+        starts = runs(values)
+        return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1]), values[starts[:-1]]
+    codes, distinct = pd.factorize(values)
     return codes.astype(np.int64, copy=False), distinct
 
 

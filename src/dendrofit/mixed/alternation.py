@@ -1,12 +1,13 @@
 """Lindstrom and Bates's (1990) algorithm: alternate the linear and the nonlinear step until neither moves."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from dendrofit.mixed.elimination import cholesky
-from dendrofit.mixed.linear_step import Dispersion, linear_step
+from dendrofit.mixed.linear_step import Dispersion, LinearStep
+from dendrofit.mixed.matrices import cholesky
 from dendrofit.mixed.nonlinear_step import Penalised
 from dendrofit.mixed.problem import Point, Problem
 
@@ -35,17 +36,18 @@ def alternate(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome
     whitening = problem.whitening(dispersion.errors)
     previous, last_change, share, last_move = np.inf, np.inf, 1.0, None
     motions: list[float] = []
+    linear_step = LinearStep(problem, len(point.columns))
     while True:
-        linear = linear_step(problem, point, dispersion, whitening)
+        linear = linear_step(point, dispersion, whitening)
         dispersion = linear.dispersion if share == 1 else _between(dispersion, linear.dispersion, share)
         if len(dispersion.errors):
             whitening = problem.whitening(dispersion.errors)
         penalised = Penalised(problem, dispersion.factors, whitening)
-        eliminated = penalised.linearised(point, linear.moments if share == 1 else None)
-        distance = (eliminated.total[-1, -1] / penalised.step(eliminated).cost - 1) * rows
+        eliminated = linear.linear if share == 1 else penalised.linearised(point)
+        distance = (eliminated.total[-1, -1] / eliminated.factorise() - 1) * rows
         change, pending = abs(previous - linear.deviance), 10 * abs(linear.gain) + 10 * abs(distance)
         motions.append(change + pending)
-        if not np.isfinite(linear.deviance + distance):
+        if not math.isfinite(linear.deviance + distance):
             return Outcome(point, dispersion, np.inf, len(motions), "the curve became undefined")
         # The change in deviance measures the last round's error. This round's is smaller by the rate of convergence.
         rate = min(1.0, 0.03 + 3 * change / last_change) if 0 < last_change < np.inf and share == 1 else 1.0
@@ -79,6 +81,6 @@ def _has_stalled(motions: list[float]) -> bool:
 
 def _between(old: Dispersion, new: Dispersion, share: float) -> Dispersion:
     covariances = (1 - share) * old.covariances + share * new.covariances
-    factors = np.array([cholesky(covariance, 1e-14, 1e-280) for covariance in covariances]).reshape(covariances.shape)
+    factors = cholesky(covariances, 1e-14)
     factors *= covariances.diagonal(0, 1, 2)[..., None] > 0
     return Dispersion(factors, (1 - share) * old.errors + share * new.errors)

@@ -1,4 +1,4 @@
-"""Linear mixed models from cross-products, by eliminating one group at a time.
+"""Linear mixed models from cross-products, by eliminating the groups' effects, innermost first.
 
 The columns are C = [X, y], and each random effect acts on a column of X, listed in `random`. A group with
 cross-products G = C'C and random-effect covariance L·L' (relative to the residual variance) leaves
@@ -8,190 +8,213 @@ cross-products G = C'C and random-effect covariance L·L' (relative to the resid
 to the group that holds it. L may be singular. Only G[random] is kept for each group, beside the sum of all G, so
 the cost is linear in the number of groups at any depth of nesting.
 
-Groups are numbered innermost first. `parent` and `level` give each one's holder and the index of its L; one more
-group, the last, stands for the whole population. "Moments" are the flat vector [sum of G, each innermost
-G[random]].
+"Moments" are one flat vector: the innermost groups' G[random], by slot, column and group, and then the sum of G.
 """
+
+import math
+from functools import lru_cache
 
 import numpy as np
 
 from dendrofit.arrays import Floats, Ints
-from dendrofit.compiled import kernel
-
-_SMALLEST_PIVOT = 1e-13  # relative to the diagonal: below this, a column is rounding error
-
-
-@kernel
-def cross_products(columns: Floats, weights: Floats, starts: Ints, random: Ints) -> Floats:
-    """The moments of weighted `columns` (columns by rows), whose groups begin at the rows `starts`."""
-    width, size, groups = len(columns), len(random), len(starts) - 1
-    moments = np.zeros(width * width + groups * size * width)
-    position = np.full(width, -1)
-    for i in range(size):
-        position[random[i]] = i
-    present = np.empty(width, np.int64)
-    for group in range(groups):
-        # Unsigned bounds spare the check for negative indices, which would stop vectorisation.
-        first, last = np.uint64(starts[group]), np.uint64(starts[group + 1])
-        count = 0
-        for a in range(width):  # most indicator columns are zero within any one group
-            for row in range(first, last):
-                if columns[a, row] != 0:
-                    present[count] = a
-                    count += 1
-                    break
-        offset = width * width + group * size * width
-        for i in range(count):
-            for j in range(i + 1):
-                a, b = present[i], present[j]
-                product = 0.0
-                for row in range(first, last):
-                    product += weights[row] * columns[a, row] * columns[b, row]
-                moments[a * width + b] += product
-                if position[a] >= 0:
-                    moments[offset + position[a] * width + b] = product
-                if position[b] >= 0:
-                    moments[offset + position[b] * width + a] = product
-    return moments
+from dendrofit.mixed.groups import Groups
+from dendrofit.mixed.matrices import SMALLEST_PIVOT, TINY, cross_products, factorise
+from dendrofit.mixed.matrices import cholesky as cholesky
+from dendrofit.mixed.tape import LANES, Matrix, Tape, Value, play
 
 
-@kernel
-def cholesky(matrix: Floats, share: float, least: float) -> Floats:
-    """The lower factor, read from the lower triangle. No squared pivot is under share·diagonal + least."""
-    size = len(matrix)
-    factor = np.zeros((size, size))
-    for i in range(size):
-        for j in range(i + 1):
-            rest = matrix[i, j]
-            for k in range(j):
-                rest -= factor[i, k] * factor[j, k]
-            if j < i:
-                factor[i, j] = rest / factor[j, j]
-            else:
-                floor = share * abs(matrix[i, i]) + least
-                factor[i, i] = np.sqrt(floor if rest < floor else rest)
-    return factor
+class Plan:
+    """The algebra of one shape of model, on tapes, and where its numbers lie.
 
-
-@kernel
-def inverse_root(matrix: Floats) -> Floats:
-    """The upper triangle U with U·U' = matrix^-1.
-
-    For cross-products of [X, y], its last column is (-beta, 1)/sqrt(RSS), and the others are a root of (X'X)^-1.
+    The moments are a weighted sum of `terms` vectors. `top` has `tops` rows, each a combination of the columns.
+    The numbers that groups share are each level's L, the terms' weights, and `top`.
     """
-    factor = cholesky(matrix, _SMALLEST_PIVOT, 1e-280)
-    size = len(matrix)
-    root = np.zeros((size, size))
+
+    def __init__(self, levels: int, random: tuple[int, ...], width: int, terms: int, tops: int) -> None:
+        self.levels, self.random, self.width, self.terms, self.tops = levels, list(random), width, terms, tops
+        size = len(random)
+        self.factors, self.weights, self.top = _numbered((levels, size, size), (terms,), (tops, width))
+        # The sums of either tape. The first is log|V| on the way up, and the first term's weight never changes.
+        self.by_term, self.by_level = _numbered((terms,), (levels, size, size))
+        kept = _numbered((width, size), (size, size), (size, width), (size, size), (tops, size), (terms, size, width))
+        self.taken, self.gains, self.left, self.covariances, self.shifts, self.moments = kept[0].T, *kept[1:]
+        self.rows = sum(rows.size for rows in kept)
+        tapes = self._upward(), self._downward(with_adjoints=False), self._downward(with_adjoints=True)
+        self.upward, self.downward, self.adjoints = (tape.code() for tape in tapes)
+        self.temporaries = max(tape.temporaries for tape in tapes)
+        self.no_slots, self.slot_of = np.full((2, width), -1)
+        self.slot_of[self.random] = range(size) if levels else -1
+
+    def _upward(self) -> Tape:
+        """Keeps each group's F, W and G+[random], and sums log|V| and each level's G+[random, random]."""
+        tape, random, received = Tape(), self.random, self.moments[0]
+        for level in range(1, self.levels):
+            tape.begin(level)
+            tape.keep(np.zeros(received.shape, dtype=object), received)
+        for level in range(self.levels):
+            tape.begin(level)
+            products = tape.read(received)
+            if level == 0 and self.terms > 1:
+                products = np.moveaxis(tape.read(self.moments), 0, -1) @ tape.shared(self.weights)
+            factor = tape.shared(self.factors[level])
+            gains, determinant = _solved(tape, self._identity() + factor.T @ products[:, random] @ factor, factor.T)
+            tape.add_up_log(determinant, 0)
+            taken = tape.keep(tape.keep(gains, self.gains) @ products, self.taken)
+            left = tape.keep(products - taken[:, random].T @ taken, self.left)
+            tape.add_up(left[:, random], self.by_level[level])
+            if level + 1 < self.levels:
+                tape.pass_up(left, received)
+        return tape
+
+    def _downward(self, with_adjoints: bool) -> Tape:
+        """Carries each row of `top` down, and keeps each group's shift in its random entries.
+
+        The adjoints are the derivatives of log|V| + the sum of t·(C'·V^-1·C)·t' over the rows t of `top`. That by a
+        group's G is S = U'U + K, where U is `top` carried down to the group and K is the conditional covariance of its
+        summed effects. Since G+ = (G^-1 + L·L')^-1, that by L·L' is the sum of G+ - G+·S·G+, with the holder's S.
+        """
+        tape, random = Tape(), self.random
+        for level in reversed(range(self.levels)):
+            tape.begin(level)
+            is_held = level + 1 < self.levels
+            top, gains, taken = tape.shared(self.top), tape.read(self.gains), tape.read(self.taken)
+            above = tape.inherit(self.shifts) if is_held else np.zeros(self.shifts.shape, dtype=object)
+            shifts = tape.keep(above - (top @ taken.T + above @ taken[:, random].T) @ gains, self.shifts)
+            if not with_adjoints:
+                continue
+            left = tape.read(self.left)
+            scores = top @ left.T + above @ left[:, random].T
+            covariance, by_covariance = gains.T @ gains, left[:, random] - scores.T @ scores
+            if is_held:
+                holder, carry = tape.inherit(self.covariances), self._identity() - gains.T @ taken[:, random]
+                covariance += carry @ holder @ carry.T
+                by_covariance -= left[:, random] @ holder @ left[:, random].T
+            covariance = tape.keep(covariance, self.covariances)
+            tape.add_up(by_covariance, self.by_level[level])
+            if level == 0 and self.terms > 1:
+                by_products = shifts.T @ (2 * top)
+                by_products[:, random] += covariance + shifts.T @ shifts
+                others = tape.read(self.moments[1:]).reshape(self.terms - 1, -1)
+                tape.add_up(others @ by_products.ravel(), self.by_term[1:])
+        return tape
+
+    def _identity(self) -> Matrix:
+        return np.eye(len(self.random), dtype=object)
+
+
+_plan = lru_cache(maxsize=256)(Plan)
+
+
+def _numbered(*shapes: tuple[int, ...]) -> list[Ints]:
+    """Consecutive positions, in arrays of these shapes."""
+    sizes = [math.prod(shape) for shape in shapes]
+    return [np.arange(sum(sizes[:at]), sum(sizes[: at + 1])).reshape(shape) for at, shape in enumerate(shapes)]
+
+
+def _solved(tape: Tape, matrix: Matrix, right: Matrix) -> tuple[Matrix, Value]:
+    """chol(matrix)^-1·right, and the matrix's determinant, by Gaussian elimination."""
+    size, rows, determinant = len(matrix), np.hstack([matrix, right]), tape.value(1)
     for i in range(size):
-        for j in range(i + 1):
-            rest = 1.0 if i == j else 0.0
-            for k in range(j, i):
-                rest -= factor[i, k] * root[j, k]
-            root[j, i] = rest / factor[i, i]
-    return root
+        determinant *= rows[i, i]
+        rows[i, i + 1 :] *= np.array(tape.inverse_root(rows[i, i]))
+        for j in range(i + 1, size):
+            rows[j, j:] -= rows[i, j : j + 1] * rows[i, j:]
+    return rows[:, size:], determinant
 
 
-@kernel
-def eliminate(
-    moments: Floats, width: int, factors: Floats, random: Ints, parent: Ints, level: Ints
-) -> tuple[Floats, float, Floats, Floats, Floats]:
-    """Integrate out every random effect.
+class Elimination:
+    """A linearised model with its random effects integrated out. It is filled in afresh by each `run`.
 
-    Returns C'·V^-1·C (its lower triangle), log|V|, and each group's F, W and G+[random].
+    `total` is the lower triangle of C'·V^-1·C, and `logdet` is log|V|.
     """
-    size, groups = len(random), len(parent)
-    total = np.empty((width, width))
-    for a in range(width):
-        for b in range(width):
-            total[a, b] = moments[a * width + b]
-    flat = np.zeros((groups + 1) * size * width)
-    for index in range(len(moments) - width * width):
-        flat[index] = moments[width * width + index]
-    left = flat.reshape((groups + 1, size, width))
-    gains, taken = np.empty((groups, size, size)), np.empty((groups, size, width))
-    half, pivots = np.empty((size, size)), np.empty((size, size))
-    logdet = 0.0
-    for g in range(groups):
-        at = level[g]
-        for i in range(size):
-            for j in range(size):
-                value = 0.0
-                for k in range(size):
-                    value += factors[at, k, i] * left[g, k, random[j]]
-                half[i, j] = value
-        determinant = 1.0
-        for i in range(size):  # Cholesky and forward substitution in one pass; pivots[i, i] holds a reciprocal
-            for j in range(i + 1):
-                value = 1.0 if i == j else 0.0
-                for k in range(size):
-                    value += half[i, k] * factors[at, k, j]
-                for k in range(j):
-                    value -= pivots[i, k] * pivots[j, k]
-                if j < i:
-                    pivots[i, j] = value * pivots[j, j]
-                else:
-                    pivots[i, i] = 1 / np.sqrt(value)
-                    determinant *= value
-            for j in range(size):
-                value = factors[at, j, i]
-                for k in range(i):
-                    value -= pivots[i, k] * gains[g, k, j]
-                gains[g, i, j] = value * pivots[i, i]
-            for a in range(width):
-                value = 0.0
-                for k in range(size):
-                    value += gains[g, i, k] * left[g, k, a]
-                taken[g, i, a] = value
-        logdet += np.log(determinant)
-        for a in range(width):
-            for i in range(size):
-                value = taken[g, i, a]
-                if value != 0:
-                    for b in range(a + 1):
-                        total[a, b] -= value * taken[g, i, b]
-                    for k in range(size):
-                        left[g, k, a] -= value * taken[g, i, random[k]]
-            for k in range(size):
-                left[parent[g], k, a] += left[g, k, a]
-    return total, logdet, gains, taken, left
+
+    def __init__(self, groups: Groups, slots: tuple[int, ...], width: int, terms: int = 1, tops: int = 1) -> None:
+        self.groups, self.plan = groups, (plan := _plan(len(groups.levels), slots, width, terms, tops))
+        split, kept = plan.factors.size, plan.rows * groups.size
+        self.shared, self.sums = np.zeros(split + terms + tops * width), np.zeros(terms + split)
+        self.factors = self.shared[:split].reshape(plan.factors.shape)
+        self.memory = np.empty(kept + plan.temporaries * LANES)
+        self._kept = self.memory[:kept].reshape(plan.rows, groups.size)
+        self._moments = self._kept[-plan.moments.size :, : groups.counts[0]] if groups.levels else np.empty((0, 0))
+        self.total, self.logdet = np.zeros((width, width)), 0.0
+        self.length = self._moments.size // terms + width * width  # of the moments
+        self.present = np.empty(width, dtype=np.int64)
+        # The arguments of `play` after its code, and those with which `cross_products` takes each W'W from the total.
+        self.playing = groups.offsets, groups.parent, self.shared, self.memory, self.sums
+        count = len(slots) * groups.size
+        taken = self.memory[: width * count].reshape(width, count)
+        self.subtracting = taken, *_blocks(count, width), plan.no_slots, self.present, self.total.ravel()
+        self.factor, self.top = np.zeros((1, width, width)), self.shared[split + terms :].reshape(1, tops, width)
+        self._last = self.top[0, -1]
+
+    def load(self, terms: Floats) -> None:
+        """Take the groups' part of the moments' terms."""
+        self._moments[:] = terms[:, : -self.total.size].reshape(self._moments.shape)
+
+    def run(self, moments: Floats, factors: Floats) -> "Elimination":
+        self.subtracting[-1][:] = moments[-self.total.size :]
+        if self.groups.levels:
+            self.load(moments[None])
+            self.factors[:] = factors
+            play(self.plan.upward, *self.playing)
+            cross_products(*self.subtracting)
+            self.logdet = self.sums[0]
+        return self
+
+    def factorise(self, ridge: Floats | None = None) -> float:
+        """Fill `factor` and `top` from the total, with a `ridge` on its diagonal. Returns the least sum of squares."""
+        total = self.total if ridge is None else self.total + np.diag(ridge)
+        factorise(total[None], SMALLEST_PIVOT, TINY, self.factor, self.top)
+        return self.factor[0, -1, -1] ** 2
+
+    def least_squares(self, ridge: Floats | None = None) -> tuple[Floats, float]:
+        """The row (beta, -1), and the sum of squares that it leaves."""
+        squares = self.factorise(ridge)
+        row = self._last / -self._last[-1]
+        return row, squares if ridge is None else squares - ridge @ row**2
+
+    def effects(self, row: Floats) -> Floats:
+        """Each group's shift in the random entries of a row: for (beta, -1), its predicted summed effects."""
+        effects = self.groups.no_effects()
+        if self.groups.levels:
+            self._last[:] = row
+            play(self.plan.downward, *self.playing)
+            first = self.plan.shifts[-1, 0]
+            effects[:-1] = self._kept[first : first + effects.shape[1]].T
+        return effects
+
+    def information(self) -> Floats:
+        """Straight after `run`: by level, the sum of its groups' G+[random, random]."""
+        return self.sums[self.plan.by_level]
+
+    def conditional(self) -> tuple[Floats, Floats]:
+        """The relative conditional covariance of each group's summed effects, and log|V|'s derivative by each L·L'."""
+        self.top[:] = 0
+        play(self.plan.adjoints, *self.playing)
+        return self._by_group(self.plan.covariances), self.sums[self.plan.by_level]
+
+    def gains(self) -> Floats:
+        """Each group's F."""
+        return self._by_group(self.plan.gains)
+
+    def taken(self) -> Floats:
+        """Each group's W."""
+        return self._by_group(self.plan.taken)
+
+    def _by_group(self, rows: Ints) -> Floats:
+        return self._kept[rows].transpose(2, 0, 1)
 
 
-@kernel
-def back_substitute(top: Floats, gains: Floats, taken: Floats, random: Ints, parent: Ints) -> tuple[Floats, Floats]:
-    """Carry each row of `top`, a combination of the columns, down through the groups.
+@lru_cache(maxsize=8)
+def _blocks(count: int, width: int) -> tuple[Floats, Ints]:
+    # A wide model's columns are mostly indicators, and few of them are present in a short block.
+    return np.full(count, -1.0), np.append(np.arange(0, count, 1024 if width < 32 else 16), count)
 
-    Returns each group's shift in the random entries of those rows, and the conditional covariance of its
-    summed effects, relative to the residual variance. The row (beta, -1) is shifted by the predicted effects.
-    """
-    groups, size, width = taken.shape
-    shifts, covariances = np.zeros((groups + 1, len(top), size)), np.zeros((groups + 1, size, size))
-    carry = np.empty((size, size))
-    for g in range(groups - 1, -1, -1):
-        above = parent[g]
-        for t in range(len(top)):
-            for j in range(size):
-                shifts[g, t, j] = shifts[above, t, j]
-            for i in range(size):
-                value = 0.0
-                for a in range(width):
-                    value += taken[g, i, a] * top[t, a]
-                for j in range(size):
-                    value += taken[g, i, random[j]] * shifts[above, t, j]
-                for j in range(size):
-                    shifts[g, t, j] -= gains[g, i, j] * value
-        for i in range(size):
-            for j in range(size):
-                own, kept = 0.0, 1.0 if i == j else 0.0
-                for k in range(size):
-                    own += gains[g, k, i] * gains[g, k, j]
-                    kept -= gains[g, k, i] * taken[g, k, random[j]]
-                covariances[g, i, j], carry[i, j] = own, kept
-        if above < groups:
-            for i in range(size):
-                for k in range(size):
-                    value = 0.0
-                    for j in range(size):
-                        value += carry[i, j] * covariances[above, j, k]
-                    for j in range(size):
-                        covariances[g, i, j] += value * carry[j, k]
-    return shifts, covariances
+
+def solve(groups: Groups, blocks: Floats, right: Floats, factors: Floats) -> Floats:
+    """The innermost groups' summed entries of (blocks + D^-1)^-1·right, both given by innermost group."""
+    size = len(groups.slots)
+    products = np.concatenate([blocks, right[..., None]], axis=2).transpose(1, 2, 0)
+    linear = Elimination(groups, tuple(range(size)), size + 1)
+    linear.run(np.append(products, np.zeros((size + 1) ** 2)), factors)
+    return linear.effects(np.append(np.zeros(size), -1))[groups.of(0)]

@@ -8,9 +8,9 @@ import numpy as np
 
 from dendrofit.arrays import Floats
 from dendrofit.mixed.alternation import TOLERANCE, Outcome
-from dendrofit.mixed.deviance import adjoints
-from dendrofit.mixed.elimination import inverse_root
+from dendrofit.mixed.elimination import solve
 from dendrofit.mixed.linear_step import Dispersion, coordinates
+from dendrofit.mixed.matrices import inverse_root
 from dendrofit.mixed.nonlinear_step import Penalised
 from dendrofit.mixed.problem import Point, Problem
 
@@ -101,8 +101,8 @@ def deviance_and_gradient(
         columns = np.vstack([point.columns[:-1], point.residual])
         whitening = penalised.whitening if errors is None else problem.whitening(errors)
         moments = problem.moments(point._replace(columns=columns), whitening)
-        blocks = moments[(count + 1) ** 2 :].reshape(-1, size, count + 1)[:, :, np.append(groups.random, count)]
-        return np.append(blocks, moments[(count + 1) ** 2 - 1])
+        blocks = moments[: -((count + 1) ** 2)].reshape(size, count + 1, -1)[:, [*groups.slots, count]]
+        return np.append(blocks.transpose(2, 0, 1), moments[-1])
 
     here = by_group(point)
     slopes = np.array(
@@ -115,18 +115,16 @@ def deviance_and_gradient(
     block_slopes = slopes[:, :-1].reshape(len(slopes), -1, size, size + 1)
 
     linear = penalised.linearised(point)
-    nothing = np.zeros((0, count + 1))
-    by_covariance, _ = adjoints(nothing, *linear[2:], groups.random, groups.parent, groups.level)
-    conditional = problem.carry_down(nothing, linear)[1][groups.of(0)]
-    by_logdet = np.einsum("gij,agij->ag", conditional, block_slopes[..., :size])
+    conditional, by_covariance = linear.conditional()
+    by_logdet = np.einsum("gij,agij->ag", conditional[groups.of(0)], block_slopes[..., :size])
 
     # A random effect moves its group's rows just as its fixed effect does, so the same slopes serve for both.
     hessians = -block_slopes[groups.random, :, :, size].transpose(1, 2, 0)
     pushes = by_logdet[groups.random].T
-    multipliers = groups.solve(hessians, pushes, penalised.factors)
+    multipliers = solve(groups, hessians, pushes, penalised.factors)
     if not np.isfinite(multipliers).all():  # not quite at a mode: the Gauss-Newton Hessian is always positive
         hessians = here[:-1].reshape(-1, size, size + 1)[..., :size]
-        multipliers = groups.solve(hessians, pushes, penalised.factors)
+        multipliers = solve(groups, hessians, pushes, penalised.factors)
 
     cost = penalised.cost(point)
     scores = groups.sum_up(here[:-1].reshape(-1, size, size + 1)[..., size])  # D^-1·b

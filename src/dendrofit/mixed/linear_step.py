@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrofit.arrays import Floats, Ints
-from dendrofit.compiled import kernel
-from dendrofit.mixed.deviance import REACH, minimise, profiled, unpack
-from dendrofit.mixed.elimination import cholesky, inverse_root
-from dendrofit.mixed.problem import Elimination, Point, Problem
+from dendrofit.arrays import Floats
+from dendrofit.mixed.deviance import REACH, Coordinates, Search, profiled
+from dendrofit.mixed.elimination import Elimination
+from dendrofit.mixed.matrices import cholesky, exceeds, factored
+from dendrofit.mixed.problem import Point, Problem
 from dendrofit.mixed.residuals import Whitening
 
 _PROBE = 1e-3  # step of the differences in the error parameters
 _LIFT = 1e-3  # a variance of zero has zero gradient, so each search starts a little above it
 _TOLERANCE = 1e-6
+_NEAR = 30.0  # in deviance: a search that gained less has learnt a curvature that will serve the next
 
 
 class Dispersion(NamedTuple):
@@ -30,96 +31,67 @@ class Dispersion(NamedTuple):
 
 class LinearFit(NamedTuple):
     dispersion: Dispersion
-    moments: Floats
+    linear: Elimination
     deviance: float
     gain: float  # how far the deviance fell
 
 
-def linear_step(problem: Problem, point: Point, dispersion: Dispersion, whitening: Whitening) -> LinearFit:
-    """Maximise the likelihood of the model linearised at `point`, starting from `dispersion` and its `whitening`.
+class LinearStep:
+    """Maximises the likelihood of one linearisation after another.
 
     The search never touches the rows: it works on cross-products, expanded to second order in the error parameters.
     """
-    groups, rows, width = problem.groups, len(problem.response), len(point.columns)
-    before = np.nan
-    for expansions in range(12):
-        moments = problem.moments(point, whitening)
-        current = problem.eliminate(moments, width - 1, dispersion.factors)
-        deviance = profiled(inverse_root(current.total), current.logdet, rows, problem.restricted)
-        before = before if expansions else deviance
-        if not (groups.levels or len(dispersion.errors)) or not abs(deviance) < 1e100:
-            break
-        bases, start, scales = coordinates(problem, current, dispersion)
-        expansion = _expand(problem, point, dispersion.errors, moments)
-        nesting = groups.random, groups.parent, groups.level
-        deviance = minimise(
-            start, np.diag(scales), expansion, width, bases, *nesting, rows, problem.restricted, _TOLERANCE
-        )
-        factors, change, moments = unpack(start, expansion, bases)
-        dispersion = Dispersion(factors, dispersion.errors + change[1:])
-        if max(map(abs, change.tolist()[1:]), default=0) < 0.25 * REACH:
-            break
-        whitening = problem.whitening(dispersion.errors)
-    return LinearFit(dispersion, moments, deviance, before - deviance)
+
+    def __init__(self, problem: Problem, width: int) -> None:
+        self._problem, self._search = problem, Search(problem, width)
+        self._resumable: Dispersion | None = None
+
+    def __call__(self, point: Point, dispersion: Dispersion, whitening: Whitening) -> LinearFit:
+        """At `point`, starting from `dispersion` and its `whitening`."""
+        problem, search, gain = self._problem, self._search, 0.0
+        for _ in range(12):
+            moments, before = problem.moments(point, whitening), None
+            if dispersion is not self._resumable:
+                linear = problem.eliminate(moments, len(point.fixed), dispersion.factors)
+                linear.factorise()
+                before = profiled(linear.factor, linear.logdet, len(problem.response), problem.restricted)
+                if not (problem.groups.levels or len(dispersion.errors)) or not abs(before) < 1e100:
+                    return LinearFit(dispersion, linear, before, gain)
+                search.restart(coordinates(problem, linear, dispersion))
+            first, deviance = search.run(_expand(problem, point, dispersion.errors, moments), _TOLERANCE)
+            fall = (first if before is None else before) - deviance
+            gain += fall
+            dispersion = Dispersion(search.linear.factors.copy(), dispersion.errors + search.change)
+            is_near = fall < _NEAR and all(
+                exceeds(search.place @ search.place.swapaxes(1, 2) + problem.groups.unused, _LIFT)
+            )
+            self._resumable = dispersion if is_near else None
+            if max(map(abs, search.change.tolist()), default=0) < 0.25 * REACH:
+                break
+            whitening = problem.whitening(dispersion.errors)
+        return LinearFit(dispersion, search.linear, deviance, gain)
 
 
 def coordinates(
     problem: Problem, current: Elimination, dispersion: Dispersion, widest: Floats | None = None
-) -> tuple[Floats, Floats, Floats]:
-    """Bases for the factors, the starting vector in them, and the diagonal of a first inverse Hessian.
+) -> Coordinates:
+    """Coordinates in which the deviance is about equally curved in all directions, in any units.
 
     A level's basis is a root of the covariance of one group's estimated effects, but no wider than the relative
-    standard deviations `widest`. There the deviance is about equally curved in all directions, in any units.
+    standard deviations `widest`.
     """
-    groups = problem.groups
-    lift = _LIFT if dispersion.factors.any() else 1.0 if widest is None else 0.1
-    least = np.zeros(len(groups.random)) if widest is None else widest**-2
-    nesting = groups.free, groups.random, groups.level
-    return _coordinates(
-        current.left, dispersion.factors, *nesting, least, lift, len(dispersion.errors), len(problem.response)
-    )
-
-
-@kernel
-def _coordinates(
-    left: Floats,
-    factors: Floats,
-    free: Floats,
-    random: Ints,
-    level: Ints,
-    least: Floats,
-    lift: float,
-    errors: int,
-    rows: int,
-) -> tuple[Floats, Floats, Floats]:
-    size = len(random)
-    bases, start, scales = np.zeros(free.shape), np.zeros(free.size + errors), np.full(free.size + errors, 0.4 / rows)
-    for at in range(len(free)):
-        information, standard, count = np.zeros((size, size)), np.zeros((size, size)), 0
-        for g in range(len(level)):
-            if level[g] == at:
-                count += 1
-                for i in range(size):
-                    for j in range(i + 1):
-                        information[i, j] += left[g, i, random[j]] + (least[i] if i == j else 0.0)
-        for i in range(size):
-            for j in range(i + 1):
-                information[i, j] *= free[at, i, j] / count
-        basis, inverse = inverse_root(information), cholesky(information, 1e-13, 1e-280)
-        for k in range(size):  # the covariance in that basis, one column of the factor at a time
-            column = np.zeros(size)
-            for i in range(size):
-                for j in range(size):
-                    column[i] += inverse[j, i] * factors[at, j, k]
-                for j in range(i + 1):
-                    standard[i, j] += column[i] * column[j] * free[at, i, j]
-        lifted = cholesky(standard, 0.0, lift)
-        for i in range(size):
-            for j in range(size):
-                bases[at, i, j] = basis[i, j] * free[at, i, j]
-                start[(at * size + i) * size + j] = lifted[i, j] * free[at, i, j]
-                scales[(at * size + i) * size + j] = free[at, i, j] * 0.3 / count
-    return bases, start, scales
+    groups, free = problem.groups, problem.groups.free
+    start, scales = np.zeros((2, free.size + len(dispersion.errors)))
+    scales[free.size :] = 0.4 / len(problem.response)
+    if not groups.levels:
+        return Coordinates(free, start, scales)
+    information = current.information() * groups.shares
+    roots, inverses = factored(information if widest is None else information + np.diag(widest**-2), free.shape[1])
+    standard = roots.swapaxes(1, 2) @ dispersion.factors
+    lift = _LIFT if np.count_nonzero(dispersion.factors) else 1.0 if widest is None else 0.1
+    start[: free.size] = (cholesky(standard @ standard.swapaxes(1, 2) * free, 0.0, lift) * free).ravel()
+    scales[: free.size] = 0.3 * groups.shares.ravel()
+    return Coordinates((inverses.swapaxes(1, 2) * free).copy(), start, scales)
 
 
 def _expand(problem: Problem, point: Point, errors: Floats, moments: Floats) -> Floats:
@@ -127,7 +99,7 @@ def _expand(problem: Problem, point: Point, errors: Floats, moments: Floats) -> 
     if not len(errors):
         return moments[None]
     probes, interpolation = _stencil(len(errors))
-    return interpolation @ [moments, *(problem.moments(point, problem.whitening(errors + p)) for p in probes)]
+    return interpolation @ np.array([moments, *(problem.moments(point, problem.whitening(x)) for x in errors + probes)])
 
 
 @cache

@@ -1,13 +1,15 @@
 """The nonlinear step: penalised least squares in the fixed and random effects, at given covariances."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from dendrofit.arrays import Floats, Ints
 from dendrofit.compiled import kernel
-from dendrofit.mixed.elimination import back_substitute, inverse_root
-from dendrofit.mixed.problem import Elimination, Point, Problem
+from dendrofit.mixed.elimination import Elimination
+from dendrofit.mixed.matrices import factored
+from dendrofit.mixed.problem import Point, Problem
 from dendrofit.mixed.residuals import Whitening
 
 
@@ -24,7 +26,7 @@ class Penalised:
 
     def __init__(self, problem: Problem, factors: Floats, whitening: Whitening) -> None:
         self.problem, self.factors, self.whitening = problem, factors, whitening
-        self._precision_roots = _precision_roots(factors)
+        self._precision_roots = factored(factors @ factors.swapaxes(1, 2), factors.shape[1])[1]
         self._costed: tuple[Point | None, tuple[float, Floats, float]] = None, (0.0, factors, 0.0)
 
     def cost(self, point: Point) -> float:
@@ -40,24 +42,31 @@ class Penalised:
 
     def _costs(self, point: Point) -> tuple[float, Floats, float]:
         if point is not self._costed[0]:
-            groups, residuals = self.problem.groups, self.whitening.apply(point.residual[None])[0]
+            groups, residuals = self.problem.groups, point.residual
+            if self.whitening.filter:
+                residuals = self.whitening.apply(residuals[None])[0]
             rows = residuals, self.whitening.weights, point.columns[-1], groups.starts
-            nesting = groups.parent, groups.level, groups.outermost
-            self._costed = point, _costs(*rows, point.effects, self._precision_roots, *nesting)
+            costs = np.zeros(groups.counts[-1] if groups.levels else 1)
+            nesting = groups.offsets, groups.parent, groups.outermost
+            total, squares = _costs(*rows, point.effects, self._precision_roots, *nesting, costs)
+            self._costed = point, (total, costs, squares)
         return self._costed[1]
 
-    def linearised(self, point: Point, moments: Floats | None = None) -> Elimination:
-        moments = self.problem.moments(point, self.whitening) if moments is None else moments
-        return self.problem.eliminate(moments, len(point.fixed), self.factors)
+    def linearised(self, point: Point) -> Elimination:
+        return self.problem.eliminate(self.problem.moments(point, self.whitening), len(point.fixed), self.factors)
 
     def step(self, linear: Elimination, damping: float = 0.0) -> Step:
         """Marquardt's `damping` shortens the change in the fixed effects; infinity holds them still."""
-        groups = self.problem.groups
-        return Step(*_step(linear.total, linear.gains, linear.taken, groups.random, groups.parent, damping))
+        if damping == np.inf:
+            row, cost = np.zeros(len(linear.total)), linear.total[-1, -1]
+            row[-1] = -1
+        else:
+            row, cost = linear.least_squares(np.append(damping * linear.total.diagonal()[:-1], 0) if damping else None)
+        return Step(row[:-1], linear.effects(row), cost)
 
     def modes(self, point: Point, tolerance: float, iterations: int = 50) -> Point:
         """The best effects at these fixed effects, to within `tolerance` in cost. Each group halves its own step."""
-        problem, outermost = self.problem, np.append(self.problem.groups.outermost, 0)
+        problem, outermost = self.problem, self.problem.groups.outermost
         costs = self.group_costs(point)
         length = np.ones(len(costs))
         for _ in range(iterations):
@@ -81,7 +90,7 @@ class Penalised:
 
     def modes_near(self, point: Point, fixed: Floats) -> Point:
         """The modes at other fixed effects, sought from where the model linearised at `point` expects them."""
-        effects = self.problem.carry_down(np.append(fixed - point.fixed, -1)[None], self.linearised(point))[0][:, 0]
+        effects = self.linearised(point).effects(np.append(fixed - point.fixed, -1))
         trial = self.problem.at(fixed, _finite(effects))
         tolerance = 1e-6 * self.squares(point) / len(point.residual)
         if self.cost(trial) < 1.2 * self.cost(point):
@@ -101,7 +110,7 @@ class Penalised:
             linear = linear or self.linearised(point)
             step = self.step(linear, damping)
             expected, negligible = cost - step.cost, tolerance * cost / len(problem.response)
-            if not np.isfinite(step.cost):
+            if not math.isfinite(step.cost):
                 break
             trial = problem.at(point.fixed + step.change, step.effects)
             trial_cost = self.cost(trial)
@@ -116,7 +125,9 @@ class Penalised:
                 trial_cost = self.cost(trial)
             fall = cost - trial_cost
             if fall > 0:
-                point, cost, linear = trial, trial_cost, None
+                point, cost = trial, trial_cost
+            if fall > 0 or is_poor:  # mending a trial uses the linearisation's memory
+                linear = None
             if not damping and (expected < negligible or abs(fall - expected) < slack * min(expected, cost)):
                 break
             if fall > 0.25 * expected:
@@ -130,12 +141,11 @@ class Penalised:
     def _rescue(self, point: Point, trial: Point, tolerance: float, iterations: int = 4) -> Point:
         """Keep a step in the fixed effects, but mend the groups that it threw too far."""
         groups = self.problem.groups
-        outermost = np.append(groups.outermost, 0)
         costs = self.group_costs(trial)
         for effects in 0.5 * (point.effects + trial.effects), groups.no_effects():
             other = self.group_costs(self.problem.at(trial.fixed, effects))
             if (better := other < costs).any():
-                trial = self.problem.at(trial.fixed, np.where(better[outermost, None], effects, trial.effects))
+                trial = self.problem.at(trial.fixed, np.where(better[groups.outermost, None], effects, trial.effects))
                 costs = np.minimum(costs, other)
             if costs.max() < np.inf:
                 return self.modes(trial, tolerance, iterations)
@@ -146,10 +156,6 @@ def _finite(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, 0.0)
 
 
-def _precision_roots(factors: Floats) -> Floats:
-    return np.array([inverse_root(factor @ factor.T) for factor in factors]).reshape(factors.shape)
-
-
 @kernel
 def _costs(
     residuals: Floats,
@@ -158,47 +164,29 @@ def _costs(
     starts: Ints,
     effects: Floats,
     precision_roots: Floats,
+    offsets: Ints,
     parent: Ints,
-    level: Ints,
     outermost: Ints,
-) -> tuple[float, Floats, float]:
-    """The total cost, each outermost group's, and the weighted sum of squares."""
-    costs = np.zeros(outermost[-1] + 1 if len(parent) else 1)
+    costs: Floats,
+) -> tuple[float, float]:
+    """Add each outermost group's cost to `costs`. Returns their total, and the weighted sum of squares."""
     squares, total = 0.0, 0.0
     for g in range(len(starts) - 1):
         value = 0.0
         for row in range(np.uint64(starts[g]), np.uint64(starts[g + 1])):
             # An undefined derivative shows in the working response, and must spoil the cost too.
-            value += weights[row] * residuals[row] ** 2 if abs(working[row]) < np.inf else np.inf
+            value += weights[row] * residuals[row] * residuals[row] + 0.0 * working[row]
         costs[outermost[g] if len(parent) else 0] += value
-        squares += value
+        squares += value if value < np.inf else np.inf
+    level = 0
     for g in range(len(parent)):
-        for j in range(effects.shape[1]):
+        level += g == offsets[level + 1]
+        for i in range(effects.shape[1]):
             value = 0.0
-            for i in range(j + 1):
-                value += (effects[g, i] - effects[parent[g], i]) * precision_roots[level[g], i, j]
-            costs[outermost[g]] += value**2
+            for j in range(i + 1):
+                value += precision_roots[level, i, j] * (effects[g, j] - effects[parent[g], j])
+            costs[outermost[g]] += value * value
     for g in range(len(costs)):
         costs[g] = costs[g] if costs[g] < np.inf else np.inf
         total += costs[g]
-    return total, costs, squares
-
-
-@kernel
-def _step(
-    total: Floats, gains: Floats, taken: Floats, random: Ints, parent: Ints, damping: float
-) -> tuple[Floats, Floats, float]:
-    last = len(total) - 1
-    top, cost = np.zeros((1, last + 1)), total[last, last]
-    top[0, last] = -1
-    if damping < np.inf:
-        damped = total.copy()
-        for a in range(last):
-            damped[a, a] *= 1 + damping
-        root = inverse_root(damped)
-        cost = 1 / root[last, last] ** 2
-        for a in range(last):
-            top[0, a] = -root[a, last] / root[last, last]
-            cost -= damping * total[a, a] * top[0, a] ** 2
-    shifts = back_substitute(top, gains, taken, random, parent)[0]
-    return top[0, :last], shifts.reshape((len(shifts), len(random))), cost
+    return total, squares

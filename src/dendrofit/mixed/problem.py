@@ -1,81 +1,20 @@
-"""A nonlinear mixed model on sorted rows: its groups, and its mean at given parameters and effects."""
+"""A nonlinear mixed model on sorted rows, and its linearisation at given parameters and effects."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from dendrofit.arrays import Floats, Ints
-from dendrofit.mixed.elimination import back_substitute, cross_products, eliminate
+from dendrofit.compiled import kernel
+from dendrofit.mixed.elimination import Elimination
+from dendrofit.mixed.groups import Groups
+from dendrofit.mixed.matrices import cross_products
 from dendrofit.mixed.residuals import Residuals, Whitening
 
 # From each parameter's value (a number, or one per row) to an array by rows: each derivative, then the mean itself.
 Mean: TypeAlias = Callable[[Sequence[float | Floats]], Floats]
-
-
-class Level(NamedTuple):
-    """One level of random effects."""
-
-    starts: Ints  # the first row of each group, then the number of rows
-    parameters: tuple[int, ...]
-    diagonal: bool = False
-
-
-class Groups:
-    """Nested levels, innermost first, numbered as `elimination` needs them.
-
-    Every level has a slot for every parameter that is random at any level, and for any further `slots`.
-    Unused slots have zero variance.
-    """
-
-    def __init__(self, levels: Sequence[Level], rows: int, slots: Sequence[int] = ()) -> None:
-        self.levels = tuple(levels)
-        self.random = np.array(sorted(set(slots).union(*(level.parameters for level in levels))), dtype=np.int64)
-        self.counts = [len(level.starts) - 1 for level in levels]
-        self.offsets = [sum(self.counts[:at]) for at in range(len(levels) + 1)]
-        self.level = np.repeat(np.arange(len(levels)), self.counts)
-        self.parent = np.full(len(self.level), len(self.level))
-        self.outermost = np.zeros(len(self.level), dtype=np.int64)
-        # Without groups, short blocks of rows still keep the cross-products in the processor's cache.
-        self.starts = levels[0].starts if levels else np.append(np.arange(0, rows, 1024), rows)
-        self.sizes = self.starts[1:] - self.starts[:-1]
-        self.free = np.zeros((len(levels), len(self.random), len(self.random)))  # 1 where a covariance is estimated
-        for at, level in enumerate(levels):
-            used = np.array([float(index in level.parameters) for index in self.random])
-            self.free[at] = np.diag(used) if level.diagonal else used[:, None] * used
-            self.outermost[self.of(at)] = levels[-1].starts.searchsorted(level.starts[:-1], "right") - 1
-            if at + 1 < len(levels):
-                holder = levels[at + 1].starts.searchsorted(level.starts[:-1], "right") - 1
-                self.parent[self.of(at)] = self.offsets[at + 1] + holder
-
-    def of(self, at: int) -> slice:
-        """The numbers of one level's groups."""
-        return slice(self.offsets[at], self.offsets[at + 1])
-
-    def no_effects(self) -> Floats:
-        return np.zeros((len(self.level) + 1, len(self.random)))
-
-    def own(self, effects: Floats) -> Floats:
-        """Each group's effects without those of the groups that hold it."""
-        return effects[:-1] - effects[self.parent] if len(self.levels) > 1 else effects[:-1]
-
-    def sum_up(self, innermost: Floats) -> Floats:
-        """For every group, the sum of the values of the innermost groups within it."""
-        sums = self.no_effects()
-        sums[self.of(0)] = innermost
-        for at in range(len(self.levels) - 1):
-            np.add.at(sums, self.parent[self.of(at)], sums[self.of(at)].copy())
-        return sums[:-1]
-
-    def solve(self, blocks: Floats, right: Floats, factors: Floats) -> Floats:
-        """The innermost groups' summed entries of (blocks + D^-1)^-1·right, both given by innermost group."""
-        size = len(self.random)
-        slots, top = np.arange(size), np.zeros((1, size + 1))
-        top[0, -1] = -1
-        moments = np.append(np.zeros((size + 1) ** 2), np.concatenate([blocks, right[..., None]], axis=2))
-        _, _, gains, taken, _ = eliminate(moments, size + 1, factors, slots, self.parent, self.level)
-        return back_substitute(top, gains, taken, slots, self.parent)[0][self.of(0), 0]
 
 
 class Point(NamedTuple):
@@ -88,16 +27,6 @@ class Point(NamedTuple):
     columns: Floats  # the derivatives, then the working response: residual + Z·effects
 
 
-class Elimination(NamedTuple):
-    """A linearised model with its random effects integrated out; `elimination.eliminate` explains the parts."""
-
-    total: Floats
-    logdet: float
-    gains: Floats
-    taken: Floats
-    left: Floats
-
-
 @dataclass(frozen=True)
 class Problem:
     response: Floats
@@ -105,32 +34,65 @@ class Problem:
     groups: Groups
     residuals: Residuals
     restricted: bool = False  # REML
+    _rooms: dict[int, Elimination] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        # A read-only or strided array would have every kernel compiled again.
+        if not self.response.flags.carray:
+            object.__setattr__(self, "response", self.response.copy())
 
     def at(self, fixed: Floats, effects: Floats) -> Point:
+        groups, rows = self.groups, len(self.response)
         values: list[float | Floats] = fixed.tolist()
-        random = self.groups.random.tolist()
-        sizes = self.groups.sizes if self.groups.levels else [len(self.response)]
-        by_row = effects[: len(sizes)].T.repeat(sizes, axis=1) if random else effects.T
-        for slot, index in enumerate(random):
-            values[index] = by_row[slot] + values[index]
-        columns = self.mean(values)
-        fitted = columns[-1].copy()
-        residual = columns[-1] = self.response - fitted
-        for slot, index in enumerate(random):
-            by_row[slot] *= columns[index]
-            columns[-1] += by_row[slot]
+        if groups.levels:
+            by_row = np.empty((len(groups.slots), rows))
+            _spread(fixed, effects, groups.random, groups.starts, by_row)
+            for slot, index in enumerate(groups.slots):
+                values[index] = by_row[slot]
+        columns, fitted, residual = self.mean(values), np.empty(rows), np.empty(rows)
+        _linearise(self.response, effects, groups.random, groups.starts, columns, fitted, residual)
         return Point(fixed, effects, fitted, residual, columns)
 
     def whitening(self, free: Floats) -> Whitening:
         return self.residuals.whitening(*self.residuals.natural(free))
 
     def moments(self, point: Point, whitening: Whitening) -> Floats:
-        columns = whitening.apply(point.columns)
-        return cross_products(columns, whitening.weights, self.groups.starts, self.groups.random)
+        columns, starts, room = whitening.apply(point.columns), self.groups.starts, self._room(len(point.columns))
+        moments = np.zeros(room.length)
+        cross_products(columns, whitening.weights, starts, room.plan.slot_of, room.present, moments)
+        return moments
 
     def eliminate(self, moments: Floats, fixed: int, factors: Floats) -> Elimination:
-        groups = self.groups
-        return Elimination(*eliminate(moments, fixed + 1, factors, groups.random, groups.parent, groups.level))
+        """The result lasts until the next call, which uses the same memory."""
+        return self._room(fixed + 1).run(moments, factors)
 
-    def carry_down(self, top: Floats, elimination: Elimination) -> tuple[Floats, Floats]:
-        return back_substitute(top, elimination.gains, elimination.taken, self.groups.random, self.groups.parent)
+    def _room(self, width: int) -> Elimination:
+        if width not in self._rooms:
+            self._rooms[width] = Elimination(self.groups, self.groups.slots, width)
+        return self._rooms[width]
+
+
+@kernel
+def _spread(fixed: Floats, effects: Floats, random: Ints, starts: Ints, by_row: Floats) -> None:
+    for slot in range(len(random)):
+        for g in range(len(starts) - 1):
+            value = fixed[random[slot]] + effects[g, slot]
+            for row in range(np.uint64(starts[g]), np.uint64(starts[g + 1])):
+                by_row[slot, row] = value
+
+
+@kernel
+def _linearise(
+    response: Floats, effects: Floats, random: Ints, starts: Ints, columns: Floats, fitted: Floats, residual: Floats
+) -> None:
+    """Move the mean from the last of `columns` to `fitted`, and put the working response in its place."""
+    last = np.uint64(len(columns) - 1)
+    for row in range(len(response)):
+        fitted[row] = columns[last, row]
+        residual[row] = columns[last, row] = response[row] - fitted[row]
+    for slot in range(len(random) if len(effects) > 1 else 0):
+        index = np.uint64(random[slot])
+        for g in range(len(starts) - 1):
+            effect = effects[g, slot]
+            for row in range(np.uint64(starts[g]), np.uint64(starts[g + 1])):
+                columns[last, row] += effect * columns[index, row]

@@ -3,6 +3,7 @@
 Each structure owns a slice of one unconstrained vector, scaled so that a change of 1 is large.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from dendrofit.arrays import Floats
 from dendrofit.compiled import kernel
+from dendrofit.mixed.elementary import exp
 
 
 class VarianceFunction(Protocol):
@@ -73,10 +75,11 @@ class Residuals:
         if covariate is not None:
             self._use(covariate)
         if gaps is not None:
-            self._continues = np.isfinite(gaps)
-            self._gaps, self._gap_of_row = np.unique(np.where(self._continues, gaps, 1.0), return_inverse=True)
-            self._longest = int(np.diff(np.flatnonzero(~self._continues), append=rows).max(initial=1))
-            self._whole_steps = bool(np.all(self._gaps == np.rint(self._gaps)))
+            distinct = np.unique(gaps)
+            self._gap_of_row, self._continues = distinct.searchsorted(gaps), np.isfinite(distinct)
+            self._gaps = np.where(self._continues, distinct, 1.0)
+            self._longest = int(np.diff(np.isinf(gaps).nonzero()[0], append=rows).max(initial=1))
+            self._whole_steps = bool((self._gaps == np.rint(self._gaps)).all())
 
     def follow(self, fitted: Floats) -> None:
         """Hold the weights at these fitted values, if they depend on them."""
@@ -86,7 +89,9 @@ class Residuals:
     def _use(self, covariate: Floats) -> None:
         assert self.variance
         self._transformed = self.variance.transform(covariate)
-        self._location = self._location or (float(self._transformed.mean()), float(self._transformed.std()) or 1.0)
+        if not self._location:
+            centre = float(self._transformed.sum()) / self.rows
+            self._location = centre, math.sqrt(np.square(self._transformed - centre).sum() / self.rows) or 1.0
 
     def natural(self, free: Floats) -> tuple[tuple[float, ...], tuple[float, ...]]:
         """The variance function's and the correlation's parameters, as they are reported."""
@@ -97,24 +102,31 @@ class Residuals:
         )
 
     def whitening(self, variance: Sequence[float], correlation: Sequence[float]) -> Whitening:
-        log_scale = 0.0
         if self.variance:
             weights = self.variance.log_sd(variance, self._transformed)
-            log_scale = float(weights.sum()) / self.rows
-            weights -= log_scale
-            weights *= -2
-            np.exp(weights, out=weights)
+            log_scale = _raise_centred(weights, -1.0 if self.correlation else -2.0)
         else:
-            weights = np.ones(self.rows)
+            weights, log_scale = np.ones(self.rows), 0.0
         if not self.correlation:
             return Whitening(weights, log_scale, None)
-        link, decay = (x[self._gap_of_row] * self._continues for x in self.correlation.links(correlation, self._gaps))
+        link, decay = ((x * self._continues)[self._gap_of_row] for x in self.correlation.links(correlation, self._gaps))
         gain, precision, logdet = predictor(link, decay, np.zeros(self.rows))
         precision *= np.exp(logdet / self.rows)
-        return Whitening(precision, log_scale + logdet / (2 * self.rows), (np.sqrt(weights), decay, gain))
+        return Whitening(precision, log_scale + logdet / (2 * self.rows), (weights, decay, gain))
 
 
 @kernel
+def _raise_centred(logs: Floats, power: float) -> float:
+    """Replace logarithms with a power of their numbers, scaled to a geometric mean of 1. Returns the logs' mean."""
+    mean = 0.0
+    for row in range(len(logs)):
+        mean += logs[row]
+    mean /= len(logs)
+    for row in range(len(logs)):
+        logs[row] = exp(power * (logs[row] - mean))
+    return mean
+
+
 def predictor(link: Floats, decay: Floats, known: Floats) -> tuple[Floats, Floats, float]:
     """The innovations algorithm for correlations of the form link[j+1]·decay[j+2]···decay[i], in linear time.
 
@@ -122,38 +134,45 @@ def predictor(link: Floats, decay: Floats, known: Floats) -> tuple[Floats, Float
     Returns the weight of the last innovation in each row's forecast, each innovation's precision, and log|C|.
     """
     gain, precision = np.empty(len(link)), np.empty(len(link))
-    explained, logdet, product = 0.0, 0.0, 1.0
+    return gain, precision, _predict(link, decay, known, gain, precision)
+
+
+@kernel
+def _predict(link: Floats, decay: Floats, known: Floats, gain: Floats, precision: Floats) -> float:
+    explained, weight, logdet, product = 0.0, 1.0, 0.0, 1.0
     for row in range(len(link)):
         covariance = link[row] - decay[row] * explained
-        gain[row] = covariance / (1 - explained)
-        explained = decay[row] ** 2 * explained + gain[row] * covariance + known[row]
-        precision[row] = 1 / (1 - explained)
+        gain[row] = covariance * weight
+        explained = decay[row] * decay[row] * explained + gain[row] * covariance + known[row]
+        weight = precision[row] = 1 / (1 - explained)
         product *= 1 - explained
         if not product > 1e-200:  # logarithms are slow, so take one only before the product underflows
             logdet, product = logdet + np.log(product), 1.0
-    return gain, precision, logdet + np.log(product)
+    return logdet + np.log(product)
 
 
-@kernel
 def innovations(columns: Floats, scale: Floats, decay: Floats, gain: Floats) -> Floats:
     """Each scaled value less its forecast from the earlier values of its series."""
     result = np.empty(columns.shape)
-    for a in range(len(columns)):
-        forecast, surprise = 0.0, 0.0
-        for row in range(columns.shape[1]):
-            # A series that has just begun inherits nothing, not even a NaN.
-            forecast = decay[row] * forecast + gain[row] * surprise if decay[row] != 0 or gain[row] != 0 else 0.0
-            surprise = result[a, row] = columns[a, row] * scale[row] - forecast
+    _filter(columns, scale, decay, gain, True, result)
+    return result
+
+
+def coloured(surprises: Floats, decay: Floats, gain: Floats) -> Floats:
+    """The values that have these innovations."""
+    result = np.empty(surprises.shape)
+    _filter(surprises, np.ones(len(decay)), decay, gain, False, result)
     return result
 
 
 @kernel
-def coloured(surprises: Floats, decay: Floats, gain: Floats) -> Floats:
-    """The values that have these innovations."""
-    result = surprises.copy()
-    for a in range(len(surprises)):
-        forecast = 0.0
-        for row in range(1, surprises.shape[1]):
-            forecast = decay[row] * forecast + gain[row] * surprises[a, row - 1]
-            result[a, row] += forecast
-    return result
+def _filter(columns: Floats, scale: Floats, decay: Floats, gain: Floats, whitens: bool, result: Floats) -> None:
+    sign = -1.0 if whitens else 1.0
+    for a in range(len(columns)):
+        forecast, last = 0.0, 0.0
+        for row in range(columns.shape[1]):
+            # A series that has just begun inherits nothing, not even a NaN.
+            kept = decay[row] - gain[row] * whitens
+            forecast = kept * forecast + gain[row] * last if decay[row] != 0 or gain[row] != 0 else 0.0
+            last = columns[a, row] * scale[row]
+            result[a, row] = last + sign * forecast

@@ -13,10 +13,11 @@ import numpy as np
 
 from dendrofit.arrays import Floats
 from dendrofit.mixed.alternation import Outcome, alternate
+from dendrofit.mixed.groups import Groups
 from dendrofit.mixed.laplace import laplace
 from dendrofit.mixed.linear_step import Dispersion
 from dendrofit.mixed.nonlinear_step import Penalised
-from dendrofit.mixed.problem import Groups, Problem
+from dendrofit.mixed.problem import Problem
 from dendrofit.mixed.residuals import Residuals
 
 _MARGIN = 1.0  # in deviance: how far a model may rest below one that it contains
@@ -98,8 +99,9 @@ def _attempt(problem: Problem, fixed: Floats, dispersion: Dispersion | None, by_
     dispersion = dispersion or Dispersion(np.zeros_like(problem.groups.free), problem.residuals.start)
     with suppress(np.linalg.LinAlgError):
         outcome = (laplace if by_laplace else alternate)(problem, point, dispersion)
+        derivatives = outcome.point.columns[:-1]
         # A parameter that has run off until it moves nothing also stands still.
-        if outcome.converged and not np.all(np.abs(outcome.point.columns[:-1]).max(axis=1) > 1e-100):
+        if outcome.converged and not np.vecdot(derivatives, derivatives).min() > 1e-200:
             return outcome._replace(status="a parameter ceased to have any effect")
         return outcome
     return Outcome(point, dispersion, np.inf, 0, "the curve became undefined")

@@ -7,6 +7,7 @@ from itertools import pairwise
 from numbers import Real
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from dendrofit.equations.entry import Entry
@@ -109,8 +110,9 @@ class Curve:
         return equation
 
     def prepare(self, frame: pd.DataFrame) -> estimation.Training:
-        form = Form(self.resolve(frame.columns.tolist()), (), tuple(self.random), self.variance, self.correlation)
-        for name in {name for level in self.random for name in level.columns}.difference(frame.columns):
+        columns = np.asarray(frame.columns).tolist()
+        form = Form(self.resolve(columns), (), tuple(self.random), self.variance, self.correlation)
+        for name in {name for level in self.random for name in level.columns}.difference(columns):
             column(frame, name)  # only a fit cannot do without
         rows = form.read(frame, with_response=True)
         if self.covariates:

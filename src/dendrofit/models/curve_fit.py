@@ -14,6 +14,7 @@ from dendrofit.equations.parser import parse
 from dendrofit.equations.program import evaluate
 from dendrofit.errors import DataError, ModelError
 from dendrofit.files import Location
+from dendrofit.inventory.keys import Keys
 from dendrofit.inventory.table import Trees, as_frame
 from dendrofit.mixed.alternation import Outcome
 from dendrofit.models import estimation, inference
@@ -38,15 +39,14 @@ class CurveFit(Displayed):
     recurring: list[Effects]  # by level; empty where groups do not recur
     calibration: Calibration | None = None
     # What a fit has until it is saved: its groups' effects, its rows, and the index of their table.
-    fitted_effects: list[Effects] | None = None
+    fitted_effects: list[tuple[Keys, Floats]] | None = None
     rows: Rows | None = None
     index: pd.Index | None = None
 
     @staticmethod
     def of(spec: Curve, training: estimation.Training, outcome: Outcome, pooled: estimation.Pooled) -> "CurveFit":
         form = training.form
-        estimates, record, effects = estimation.conclude(training, outcome, pooled)
-        recurring = [x if level.recurring else x.take([]) for level, x in zip(form.random, effects, strict=True)]
+        estimates, record, recurring, effects = estimation.conclude(training, outcome, pooled)
         fit = CurveFit(
             spec, form, estimates, record, recurring, fitted_effects=effects, rows=training.rows, index=training.index
         )
@@ -145,12 +145,15 @@ class CurveFit(Displayed):
     @property
     def random_effects(self) -> dict[str, pd.DataFrame]:
         """By each level's `by`: the effects of the calibrated groups or, before calibration, of the fitted ones."""
-        levels = self.calibration.effects if self.calibration else self.fitted_effects or self.recurring
+        known = self.calibration.effects if self.calibration else self.recurring
+        levels = [(Keys.of(effects.keys), effects.values) for effects in known]
+        if self.fitted_effects and not self.calibration:
+            levels = self.fitted_effects
         return {
-            level.by: pd.DataFrame(known.values, ["/".join(key) for key in known.keys], self._slots)[
+            level.by: pd.DataFrame(values, ["/".join(key) for key in keys.tuples], self._slots)[
                 list(level.parameters)
             ].rename_axis(level.by)
-            for level, known in zip(self.form.random, levels, strict=True)
+            for level, (keys, values) in zip(self.form.random, levels, strict=True)
         }
 
     @property

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dendrofit.arrays import Floats
-from dendrofit.mixed.problem import Elimination, Groups
+from dendrofit.mixed.elimination import Elimination
+from dendrofit.mixed.matrices import exceeds, inverse_root
 from dendrofit.models.estimates import Estimates
 from dendrofit.models.form import Form, Rows
 
@@ -17,23 +18,29 @@ def confounded(derivatives: Floats, names: Sequence[str], within: float = 1e-13)
     """The parameters whose derivatives (parameters by rows) are linearly dependent, by default to rounding error."""
     products = derivatives @ derivatives.T
     scale = np.sqrt(products.diagonal()) + 1e-150
-    values, vectors = np.linalg.eigh(np.nan_to_num(products / scale / scale[:, None]))
+    correlations = products / scale / scale[:, None]
+    if np.square(inverse_root(correlations, 0.0)).sum() * within < 1:  # no eigenvalue can be that small
+        return []
+    values, vectors = np.linalg.eigh(np.nan_to_num(correlations))
     if values[0] > within:
         return []
     return [name for name, weight in zip(names, vectors[:, 0], strict=True) if abs(weight) > 0.01]
 
 
-def warnings_of(form: Form, estimates: Estimates, rows: Rows, linear: Elimination, groups: Groups) -> list[str]:
-    return [*_singular(form, linear, groups), *_unidentified(form, estimates), *_falling(form, estimates, rows)]
+def warnings_of(form: Form, estimates: Estimates, rows: Rows, linear: Elimination) -> list[str]:
+    return [*_singular(form, linear), *_unidentified(form, estimates), *_falling(form, estimates, rows)]
 
 
-def _singular(form: Form, linear: Elimination, groups: Groups) -> Iterator[str]:
-    for at, level in enumerate(reversed(form.random)):
-        # The eigenvalues of F'W are the shares of each direction's effect that the data determine; their mean over
-        # the groups is zero just where the covariance is singular, whatever the parameters' units.
-        shares = np.einsum("gki,gkj->ij", linear.gains[groups.of(at)], linear.taken[groups.of(at)])
-        values = np.sort(np.linalg.eigvals(np.nan_to_num(shares[:, groups.random])).real) / groups.counts[at]
-        if values[-len(level.parameters)] < 2e-4:
+def _singular(form: Form, linear: Elimination) -> Iterator[str]:
+    if not form.random:
+        return
+    # The eigenvalues of L'·G+·L are the shares of each direction's effect that the data determine; their mean over
+    # the groups is zero just where the covariance is singular, whatever the parameters' units.
+    shares = linear.factors.swapaxes(1, 2) @ (linear.information() / np.array(linear.groups.counts)[:, None, None])
+    for level, is_full in zip(
+        reversed(form.random), exceeds(shares @ linear.factors + linear.groups.unused, 2e-4), strict=True
+    ):
+        if not is_full:
             yield (
                 f"The covariance of the random effects by {level.by} is singular: a variance is zero or a correlation "
                 "is ±1. Predictions hold, but fewer random parameters would fit as well."
@@ -63,7 +70,7 @@ def _falling(form: Form, estimates: Estimates, rows: Rows) -> Iterator[str]:
     examples = np.array(sorted({int(pick(x)) for x in others for pick in (np.argmin, np.argmax)} or {0}))
     low, high = estimates.ranges[size]
     grid = low + (high - low) * _GRID
-    probe = rows.take(examples.repeat(len(grid))).with_numbers(**{size: np.tile(grid, len(examples))})
+    probe = rows.take(examples.repeat(len(grid))).with_numbers(**{size: np.concatenate([grid] * len(examples))})
     curves = equation.untransformed(form.mean(probe)(estimates.fixed.tolist())[-1], probe.numbers)
     curves = curves.reshape(len(examples), -1)
     if (falls := (curves[:, 1:] < curves[:, :-1] - 1e-9).any(axis=0)).any():

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dendrofit.arrays import Floats
-from dendrofit.inventory.table import Key
-from dendrofit.mixed.problem import Elimination, Problem
+from dendrofit.inventory.keys import Key, Keys
+from dendrofit.mixed.elimination import Elimination
+from dendrofit.mixed.problem import Problem
 from dendrofit.models.form import Rows
 
 
@@ -79,12 +80,20 @@ class Tails:
     explained: Floats  # the share of the next error's variance that is known
 
 
+def own_effects(problem: Problem, rows: Rows, effects: Floats) -> list[tuple[Keys, Floats]]:
+    """A problem's groups and their effects by level, outermost first. Its levels are the rows' innermost groupings."""
+    groups, own = problem.groups, problem.groups.own(effects)
+    return [
+        (labels.keys_of(labels.codes[level.starts[:-1]]), own[groups.of(at)])
+        for at, (level, labels) in enumerate(zip(groups.levels, reversed(rows.groupings), strict=False))
+    ][::-1]
+
+
 def effects_of(problem: Problem, rows: Rows, effects: Floats, linear: Elimination, sigma: float) -> list[Effects]:
-    """A problem's effects by level, outermost first. Its levels are the innermost of the rows' groupings."""
-    groups, result = problem.groups, []
-    own, slopes = groups.own(effects), -linear.gains.swapaxes(1, 2) @ linear.taken[:, :, :-1]
-    for at, level in enumerate(groups.levels):
-        labels, these = rows.groupings[-1 - at], groups.of(at)
-        keys = labels.keys_of(labels.codes[level.starts[:-1]]).tuples
-        result.append(Effects(keys, own[these], sigma * linear.gains[these], slopes[these]))
-    return result[::-1]
+    """The `own_effects`, with their errors."""
+    levels, gains = own_effects(problem, rows, effects), linear.gains()
+    slopes = -gains.swapaxes(1, 2) @ linear.taken()[:, :, :-1]
+    places = map(problem.groups.of, reversed(range(len(levels))))
+    return [
+        Effects(keys.tuples, own, sigma * gains[at], slopes[at]) for (keys, own), at in zip(levels, places, strict=True)
+    ]

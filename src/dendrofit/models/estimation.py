@@ -13,13 +13,14 @@ from dendrofit.arrays import Bools, Floats
 from dendrofit.equations.entry import Entry
 from dendrofit.equations.starts import catalogue_start, searched_start
 from dendrofit.errors import DataError, FitError
+from dendrofit.inventory.keys import Keys
 from dendrofit.mixed import strategy
 from dendrofit.mixed.alternation import Outcome
-from dendrofit.mixed.elimination import inverse_root
+from dendrofit.mixed.matrices import inverse_root
 from dendrofit.mixed.nonlinear_step import Penalised
 from dendrofit.mixed.problem import Point, Problem
 from dendrofit.models.diagnostics import confounded, warnings_of
-from dendrofit.models.estimates import Effects, Estimates, Record, effects_of
+from dendrofit.models.estimates import Effects, Estimates, Record, effects_of, own_effects
 from dendrofit.models.form import Form, Rows
 from dendrofit.models.parts import Power
 
@@ -40,12 +41,20 @@ class Pooled(NamedTuple):
     squares: float
 
 
+class Conclusion(NamedTuple):
+    """The lists go by level, outermost first."""
+
+    estimates: Estimates
+    record: Record
+    recurring: list[Effects]  # empty where groups do not recur
+    fitted: list[tuple[Keys, Floats]]  # every group's own effects
+
+
 def prepare(form: Form, every: Rows, index: pd.Index, restricted: bool) -> Training:
-    response, complete = form.equation.transformed(every.numbers), every.complete()
+    response, complete, defined = form.equation.transformed(every.numbers), every.complete(), is_defined(form, every)
     notes = []
     if (count := np.count_nonzero(~complete & np.isfinite(every.numbers[form.equation.response]))) > 0:
         notes.append(f"Measured rows that lack another value or a label were left out ({count:,}).")
-    defined = is_defined(form, every)
     if (count := np.count_nonzero(complete & ~defined)) > 0:
         notes.append(f"Rows in which the equation is undefined, as by a value of 0, were left out ({count:,}).")
     rows = form.sorted(every, complete & defined)
@@ -158,7 +167,7 @@ def _rough_start(training: Training, plain: Problem, entry: Entry | None, given:
 
 
 @np.errstate(all="ignore")
-def conclude(training: Training, outcome: Outcome, pooled: Pooled) -> tuple[Estimates, Record, list[Effects]]:
+def conclude(training: Training, outcome: Outcome, pooled: Pooled) -> Conclusion:
     form, rows, problem = training.form, training.rows, training.problem
     point, dispersion, groups = outcome.point, outcome.dispersion, problem.groups
     count, fixed = len(rows), len(point.fixed)
@@ -192,9 +201,12 @@ def conclude(training: Training, outcome: Outcome, pooled: Pooled) -> tuple[Esti
         outcome.iterations,
         _freedom(training),
         _fingerprint(rows.numbers[form.equation.response]),
-        (*training.notes, *warnings_of(form, estimates, rows, linear, groups)),
+        (*training.notes, *warnings_of(form, estimates, rows, linear)),
     )
-    return estimates, record, effects_of(problem, rows, point.effects, linear, scale)
+    kept = effects_of(problem, rows, point.effects, linear, scale) if form.random and form.random[0].recurring else []
+    none = Effects.none(len(form.slots), fixed)
+    recurring = [kept[at] if level.recurring else none for at, level in enumerate(form.random)]
+    return Conclusion(estimates, record, recurring, own_effects(problem, rows, point.effects))
 
 
 def _freedom(training: Training) -> tuple[int, ...]:

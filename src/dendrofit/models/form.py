@@ -11,7 +11,8 @@ from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.equations.equation import Equation
 from dendrofit.errors import DataError
 from dendrofit.inventory.table import Grouping, crossed, grouping, numbers, plots_of, runs
-from dendrofit.mixed.problem import Groups, Level, Mean, Problem
+from dendrofit.mixed.groups import Groups, Level
+from dendrofit.mixed.problem import Mean, Problem
 from dendrofit.mixed.residuals import Residuals
 from dendrofit.models.parts import ARMA11, FITTED, CompoundSymmetry, Correlation, Random, Variance
 from dendrofit.models.terms import Term, with_terms

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from dendrofit.arrays import Floats
 from dendrofit.inventory.table import runs
-from dendrofit.mixed.elimination import cholesky, inverse_root
+from dendrofit.mixed.matrices import cholesky, inverse_root
 from dendrofit.models.calibration import Modes
 from dendrofit.models.estimates import Estimates
 from dendrofit.models.form import Form, Rows
@@ -126,7 +126,7 @@ def dispersion_errors(form: Form, estimates: Estimates, rows: Rows, restricted: 
                 sds[place[:2]] += value * (place[1] == place[2])
         products, log_scale = moments(tuple(v for p, v in zip(parameters[:-1], values, strict=False) if not p.place))
         sigma = values[-1] * np.exp(log_scale)
-        roots = np.array([cholesky(x, 1e-14, 1e-280) for x in correlations]).reshape(correlations.shape)
+        roots = cholesky(correlations, 1e-14)
         linear = problem.eliminate(products, fixed, np.ascontiguousarray((sds[..., None] * roots / sigma)[::-1]))
         root = inverse_root(linear.total).diagonal()
         value = 2 * len(rows) * np.log(sigma) + linear.logdet + (root[-1] * sigma) ** -2
