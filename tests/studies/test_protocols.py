@@ -64,7 +64,7 @@ def test_two_layer_search_finds_the_slope_effects():
 
 
 def test_plot_means_give_one_record_a_plot_and_need_no_group():
-    study = dn.studies.two_layer_search(stands(48, 5).drop(columns="slope_position"), plot_means=True, **QUICK)
+    study = dn.studies.two_layer_search(stands(48, 5).assign(slope_position="flat"), plot_means=True, **QUICK)
 
     assert study.tables["data"].xs("height", level="variable")["count"].tolist() == [36, 12]
     assert any("no random effects" in note for note in study.notes)
@@ -131,6 +131,15 @@ def test_climate_networks_have_the_papers_weights():
     weights = study.tables["training"].query("layout == '10:10' and activation == 'tanh'")["weights"]
     assert weights.tolist() == [141, 151, 361]  # ten fewer than in print, which has an undeclared input
     assert study.tables["data"].loc[("validation", "height"), "count"] == round(0.3 * len(trees))
+
+
+def test_covariates_are_named_as_elsewhere_and_networks_have_the_file_s_breast_height():
+    trees = stands(10).assign(soil=lambda x: x["plot"] % 3, dbh=lambda x: x["dbh"] / 2.54)
+
+    study = dn.studies.climate_networks(trees, covariates="factor(soil)", dbh_unit="in", height_unit="m", **QUICK)
+
+    spec = study.models["with covariates"].spec
+    assert (spec.inputs, spec.breast_height) == (("dbh", dn.Factor("soil")), 1.37)
 
 
 def test_a_batch_size_of_one_is_no_departure_and_missing_sets_are_noted():

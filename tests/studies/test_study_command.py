@@ -47,6 +47,7 @@ def test_a_folder_gets_the_report_tables_and_figures_and_text_stays_text(run, ca
         (["calibration", "--batch-size", "1"], "takes no --batch-size"),
         (["diameter-growth"], "No age column"),
         (["two-layer-search", "--group", "soil"], "No soil column"),
+        (["two-layer-search", "--group", "plot"], "levels that recur in new plots"),
         (["two-layer-search", "--plot-means"], "at least 20 averaged records"),
         (["climate-networks", "--covariates", "rain"], "No rain column"),
     ],
@@ -73,6 +74,12 @@ def test_an_input_is_never_replaced(study):
         reporting.write_study(study, path.parent)
 
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_an_input_in_the_way_is_refused_before_it_is_even_read(run):
+    Path("data.csv").touch()
+
+    assert "also an input" in run("deep-grid", "data.csv", "-o", ".")
 
 
 def test_a_failure_while_drawing_leaves_nothing(study, tmp_path, monkeypatch):

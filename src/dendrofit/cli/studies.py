@@ -12,6 +12,7 @@ from dendrofit.cli.long_runs import Folder, long_run_into
 from dendrofit.errors import ModelError
 
 _NAMES = "two-layer-search, calibration, deep-grid, diameter-growth or climate-networks"
+_ALWAYS_WRITTEN = ("report.html", "outcome.csv", "data.csv")  # the others are known, and checked, only at the end
 
 
 @grouped
@@ -42,7 +43,7 @@ def study(
     given: dict[str, Any] = {key: value for key, value in own.items() if value}
     if foreign := [key for key in given if key not in inspect.signature(STUDIES[name]).parameters]:
         raise ModelError(f"The {name} study takes no --{foreign[0].replace('_', '-')}. Leave it out.")
-    with long_run_into(output, [output / "report.html"], reading.inputs(file), address, workers):
+    with long_run_into(output, [output / name for name in _ALWAYS_WRITTEN], reading.inputs(file), address, workers):
         result = STUDIES[name](file, quick=quick, seed=seed, workers=workers, **given, **vars(reading))
         report, *_ = write_study(result, output)
     print(result.summary())

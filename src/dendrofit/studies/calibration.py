@@ -121,7 +121,7 @@ def _size(curve: Curve) -> int:
 
 def _searched_networks(sample: Sample, quick: bool) -> tuple[dict[str, NetworkFit], pd.DataFrame]:
     grid = list(product(TRAINERS, ("tanh", "logistic"), range(1, 3 if quick else 11)))
-    specs = [replace(TRAINERS[name], hidden=(nodes,), activation=activation) for name, activation, nodes in grid]
+    specs = [sample.network(TRAINERS[name], hidden=(nodes,), activation=function) for name, function, nodes in grid]
     errors = sample.cross_validate({str(at): spec for at, spec in enumerate(specs)}, 2 if quick else 10)
     trials = pd.DataFrame(grid, columns=["trainer", "activation", "nodes"]).join(errors.reset_index(drop=True))
     best = trials.dropna().groupby("trainer")["cross_validated_rmse"].idxmin()

@@ -15,6 +15,7 @@ from dendrofit.evaluation.criteria import relative_error_classes
 from dendrofit.inventory import Inventory
 from dendrofit.models.network import Network
 from dendrofit.models.network_fit import NetworkFit
+from dendrofit.models.parts import Factor
 from dendrofit.sampling import HoldOutRows, RandomTrees
 from dendrofit.studies import charts, tables
 from dendrofit.studies.conclusion import Finalist, conclude
@@ -22,6 +23,7 @@ from dendrofit.studies.deep import ACTIVATIONS, BATCH_SIZE, with_batches
 from dendrofit.studies.result import Chart, Panel, Part, Protocol, Series, Study, Table
 from dendrofit.studies.sample import Sample
 from dendrofit.workflows.jobs import Source, read_trees
+from dendrofit.workflows.naming import standardised
 
 LAYOUTS = ((10, 10), (10, 5), (10, 5, 2), (50, 50), (50, 25), (50, 25, 5), (10, 5, 2, 5, 10), (50, 25, 5, 25, 50))
 NETWORK = Network(trainer="adadelta", rho=0.99, epochs=300, stopping_rounds=5, stopping_tolerance=0.001)
@@ -55,16 +57,16 @@ def climate_networks(
 ) -> Study:
     """`covariates` stand in for the columns that `dendrofit climate` adds. `batch_size=1` is the paper's."""
     inventory = read_trees(trees, reading)
-    sets, notes = _input_sets(inventory, covariates)
-    columns = list(sets.values())[-1]
+    sets, notes = _input_sets(inventory, [covariates] if isinstance(covariates, str) else covariates)
+    columns = [str(name) for name in list(sets.values())[-1]]
     sample = Sample.of(inventory, "height", ["dbh"], HoldOutRows(0.3), seed, workers, columns)
     kept = [name for name in sample.rows if name in ("plot", "visit", "site", "height", *columns)]
     sample = replace(sample, rows=sample.rows[kept], notes=sample.notes + notes)  # each worker gets a copy
 
-    designs = list(enumerate(product(LAYOUTS[:2] if quick else LAYOUTS, ACTIVATIONS), 1))
-    grid = {f"{name} #{number}": (name, number, hidden, f) for name in sets for number, (hidden, f) in designs}
+    shapes = list(enumerate(product(LAYOUTS[:2] if quick else LAYOUTS, ACTIVATIONS), 1))
+    grid = {f"{name} #{number}": (name, number, hidden, f) for name in sets for number, (hidden, f) in shapes}
     specs = {
-        model: replace(NETWORK, inputs=sets[name], hidden=hidden, activation=activation, batch_size=batch_size)
+        model: sample.network(NETWORK, inputs=sets[name], hidden=hidden, activation=activation, batch_size=batch_size)
         for model, (name, _, hidden, activation) in grid.items()
     }
     fits = cast(dict[str, NetworkFit], sample.fit(specs))
@@ -93,18 +95,20 @@ def climate_networks(
     return conclude(sample, with_batches(PROTOCOL, batch_size), parts, finalists, [RandomTrees(3)], quick)
 
 
-def _input_sets(inventory: Inventory, covariates: Sequence[str]) -> tuple[dict[str, list[str]], list[str]]:
+def _input_sets(inventory: Inventory, covariates: Sequence[str]) -> tuple[dict[str, Sequence[str | Factor]], list[str]]:
     def has(name: str) -> bool:
         return name in inventory and bool(inventory[name].notna().any())
 
-    sets, notes, climate = {"diameter": ["dbh"]}, [], list(covariates) or list(filter(has, VARIABLES))
+    sets: dict[str, Sequence[str | Factor]] = {"diameter": ["dbh"]}
+    notes, climate = [], list(covariates) or list(filter(has, VARIABLES))
     if has("age"):
         sets["with age"] = ["dbh", "age"]
     else:
         notes.append("There is no age column, so the networks with age are left out.")
     if climate:
         name = f"with {'age and ' * has('age')}{'covariates' if covariates else 'climate'}"
-        sets[name] = list(dict.fromkeys([*list(sets.values())[-1], *climate]))
+        own = standardised(Network(list(dict.fromkeys(climate))), inventory).inputs
+        sets[name] = list(dict.fromkeys([*list(sets.values())[-1], *own]))
     if covariates:
         notes.append(f"Standing in for climate: {', '.join(covariates)}.")
     elif not climate:

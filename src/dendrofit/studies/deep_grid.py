@@ -74,8 +74,8 @@ def deep_grid(
     **reading: Any,
 ) -> Study:
     """`batch_size=1` is the paper's, and much slower."""
-    network, folds = replace(NETWORK, batch_size=batch_size), 2 if quick else 10
     sample = Sample.of(read_trees(trees, reading), "height", [*INPUTS, "plot"], HoldOutPlots(0.15), seed, workers)
+    network, folds = sample.network(NETWORK, batch_size=batch_size), 2 if quick else 10
     weighted = sample.curve("schnute_dominant", variance=Power("dbh"))
     mixed = {f"mixed {'+'.join(x)}": replace(weighted, random=[Random(x)]) for x in (["a"], ["b"], ["a", "b"])}
     curves = sample.fit({"least squares": weighted, **mixed})

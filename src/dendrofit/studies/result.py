@@ -28,7 +28,6 @@ class Table(NamedTuple):
 class Listing(NamedTuple):
     title: str
     text: str
-    caption: str = ""
 
 
 class Series(NamedTuple):

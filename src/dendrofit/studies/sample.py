@@ -1,7 +1,7 @@
 """A study's rows, split once into fitting and validation data, and the ways of fitting models to them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from dendrofit.models import search
 from dendrofit.models.contract import Fit, Model
 from dendrofit.models.curve import Curve
 from dendrofit.models.many import fit_many
+from dendrofit.models.network import Network
 from dendrofit.sampling import ByPlot, Design, Split
 from dendrofit.workflows.screening import screen
 
@@ -72,8 +73,7 @@ class Sample:
         """A record for each group: its means of `columns`."""
         groups = self.rows.groupby([name for name in by if name in self.rows], observed=True, dropna=False)
         rows = groups[list(columns)].mean().reset_index()
-        notes = [*self.notes, note]
-        return Sample(self.inventory, self.response, rows, self.split, self.seed, self.workers, notes, True)
+        return replace(self, rows=rows, notes=[*self.notes, note], is_averaged=True)
 
     @property
     def source(self) -> Inventory:
@@ -102,6 +102,9 @@ class Sample:
 
     def curve(self, equation: str, **parts: Any) -> Curve:
         return Curve(equation, breast_height=self.inventory.breast_height, **parts)
+
+    def network(self, network: Network, **changes: Any) -> Network:
+        return replace(network, breast_height=self.inventory.breast_height, **changes)
 
     def fit(self, models: Mapping[str, Model]) -> dict[str, Fit]:
         """Those that could be fitted. The others are noted."""

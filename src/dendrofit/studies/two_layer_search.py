@@ -7,7 +7,9 @@ from typing import Any, cast
 
 import pandas as pd
 
+from dendrofit.errors import DataError
 from dendrofit.evaluation.selection import Select, SelectedFit
+from dendrofit.inventory import Inventory
 from dendrofit.models.export import network_equations
 from dendrofit.models.network import Network
 from dendrofit.models.network_fit import NetworkFit
@@ -18,8 +20,10 @@ from dendrofit.studies.conclusion import Finalist, conclude
 from dendrofit.studies.result import Chart, Listing, Panel, Part, Protocol, Study, Table
 from dendrofit.studies.sample import Sample
 from dendrofit.workflows.jobs import Source, read_trees
+from dendrofit.workflows.naming import standardised
 
 USUAL_GROUP = "slope_position"
+NETWORK = Network(hidden=(3, 3), trainer="lbfgs", scaling="minmax", goal=0.001, max_fail=20, min_gradient=1e-6)
 PROTOCOL = Protocol(
     "Two-layer network search",
     (
@@ -54,13 +58,13 @@ def two_layer_search(
 ) -> Study:
     """`group` is a column whose levels recur in new plots; by default slope_position, if there is one."""
     inventory = read_trees(trees, reading)
-    groups = [group] if group else [USUAL_GROUP] * (USUAL_GROUP in inventory)
+    groups = _groups(inventory, group)
     sample = Sample.of(inventory, "height", ["dbh", "plot", "basal_area", *groups], HoldOutPlots(0.25), seed, workers)
     if plot_means:
         sample = _plot_means(sample, groups)
     if not groups:
         effects = "has no random effects" if plot_means else "has its random effects by plot"
-        sample.notes.append(f"With no slope_position column or other group, the curve {effects}.")
+        sample.notes.append(f"With no slope_position of several levels, or other group, the curve {effects}.")
 
     inputs: list[str | Factor] = ["dbh", "basal_area", *(Factor(name, least_rows=2) for name in groups)]
     selected = _searched_network(sample, inputs, quick)
@@ -99,6 +103,20 @@ def two_layer_search(
     return conclude(sample, PROTOCOL, parts, finalists, [] if plot_means else [RandomTrees(3)], quick)
 
 
+def _groups(inventory: Inventory, group: str | None) -> list[str]:
+    """The one group, if there is any that could have random effects."""
+    if not group:
+        return [USUAL_GROUP] * (USUAL_GROUP in inventory and inventory[USUAL_GROUP].nunique() > 1)
+    group = standardised(Factor(group), inventory).column
+    inventory.require(group)
+    if group in ("dbh", "height", "plot", "basal_area") or inventory[group].nunique() < 2:
+        raise DataError(
+            f"A group has two or more levels that recur in new plots, such as a soil type, and {group!r} has not. "
+            "Name another column, or leave out --group."
+        )
+    return [group]
+
+
 def _plot_means(sample: Sample, groups: list[str]) -> Sample:
     note = "Each record is a plot's mean diameter and mean height, over the trees that have both."
     return sample.averaged(
@@ -107,7 +125,7 @@ def _plot_means(sample: Sample, groups: list[str]) -> Sample:
 
 
 def _searched_network(sample: Sample, inputs: list[str | Factor], quick: bool) -> SelectedFit:
-    network = Network(inputs, (3, 3), trainer="lbfgs", scaling="minmax", goal=0.001, max_fail=20, min_gradient=1e-6)
+    network = sample.network(NETWORK, inputs=inputs)
     sizes = [round(math.sqrt(len(inputs) + 1)) + r for r in ((1,) if quick else (1, 4, 7, 10))]
     options: dict[str, Any] = {"cv": ByPlot(2 if quick else 5), "calibration": [NoTrees()], "workers": sample.workers}
     return Select.two_layers(network, sizes, reach=1 if quick else 2, **options).fit(sample.fitting, sample.seed)
