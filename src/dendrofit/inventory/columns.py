@@ -1,5 +1,6 @@
 """What a user can say about a file that its header does not."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
@@ -82,8 +83,16 @@ class Columns:
         """The columns that were named, by role."""
         return {role: names for role in ROLES if (names := texts(getattr(self, role)))}
 
-    def missing_codes(self) -> list[str]:
-        return texts(self.missing)
+    def missing_codes(self, decimal: str) -> list[str]:
+        """For a file with this decimal mark."""
+        if not isinstance(self.missing, str):
+            return texts(self.missing)
+        if decimal == "," and re.fullmatch(r"\s*-?\d+,\d+\s*", self.missing):
+            first, second = self.missing.strip().split(",")
+            raise DataError(
+                f'--missing {first},{second} could be one code or two. Write {first}.{second} or "{first}, {second}".'
+            )
+        return self.missing.split(",")
 
 
 def option(name: str) -> str:

@@ -1,24 +1,79 @@
 """The columns that group trees: plot, visit, tree and species."""
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
+from dendrofit.arrays import Bools
 from dendrofit.inventory.cells import Cells
-from dendrofit.inventory.columns import quoted
+from dendrofit.inventory.columns import LABELS, Columns, quoted, texts
 from dendrofit.inventory.judgements import Judgements
+from dendrofit.inventory.layout import is_summary
+from dendrofit.inventory.names import role_of, words
 from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.roles import candidates
 from dendrofit.inventory.source import Source
 
+_TELLING_ROWS = 200
+_ALSO_NAMES = ("media", "soma", "suma", "mittel", "moyenne")  # of places, as well as words for a total or a mean
 
-def read_labels(source: Source, names: list[str], role: str, notes: list[str], judged: Judgements) -> pd.Series:
-    """One label a row from one or more columns, missing where any of them is blank."""
-    labels = combined_labels(source, names)
-    if role == "species":
-        labels = _in_one_case(labels, notes, judged)
-    if role in ("plot", "visit") and (blank := labels.isna().to_numpy()).any():
-        text = "Some rows ({count}, from row {first}) have no {role}."
-        notes.append(Counted(text, blank.sum(), source.row_numbers[blank], role=role))
+
+def read_labels(
+    source: Source, roles: dict[str, list[str]], notes: list[str], judged: Judgements
+) -> dict[str, pd.Series]:
+    """For each of these roles, one label a row from one or more columns, missing where any of them is blank."""
+    labels = {role: combined_labels(source, roles[role]) for role in LABELS if role in roles}
+    if "species" in labels:
+        labels["species"] = _in_one_case(labels["species"], notes, judged)
+    if {"plot", "visit"} <= labels.keys() and labels["visit"].hasnans:
+        labels["visit"] = _visits_of_plots(labels["visit"], labels["plot"], notes)
+    for role in "plot", "visit":
+        if role in labels and (blank := labels[role].isna().to_numpy()).any():
+            text = "Some rows ({count}, from row {first}) have no {role}."
+            notes.append(Counted(text, blank.sum(), source.row_numbers[blank], role=role))
     return labels
+
+
+def subtotals(labels: dict[str, pd.Series], rows: int) -> Bools:
+    """Rows that say "Total" or "Mean" in place of a label."""
+    found = np.zeros(rows, dtype=bool)
+    for role, column in labels.items():
+        distinct = pd.Series(column.unique())
+        worded = [text for text in distinct[distinct.str.fullmatch(r"\D{2,16}", na=False)] if is_summary(text)]
+        if worded := [text for text in worded if role == "tree" or words(text)[0] not in _ALSO_NAMES]:
+            found |= column.isin(worded).to_numpy()
+    return found
+
+
+def with_filled_down(source: Source, options: Columns) -> Source:
+    """Field sheets, and merged cells, give a plot's labels on its first row alone."""
+    head = source.take(slice(_TELLING_ROWS))
+    roles = {
+        role: [name for name in source.header if role_of(name) == role or words(name) in named]
+        for role in ("plot", "visit")
+        for named in [[words(part) for text in texts(getattr(options, role)) for part in (text, *text.split(","))]]
+    }
+
+    def is_sparse(name: str) -> bool:
+        blank = _labels(head, name).isna()
+        return bool(len(blank) and not blank.iloc[0] and blank.mean() > 0.5)
+
+    if not any(map(is_sparse, roles["plot"])):
+        return source
+    names = list(dict.fromkeys([*candidates(source.header, "stand"), *roles["plot"], *roles["visit"]]))
+    sparse, table = list(filter(is_sparse, names)), pd.DataFrame({name: _labels(source, name) for name in names})
+    is_first = table[sparse].notna().any(axis=1)
+    if table.fillna(table[sparse].ffill())[is_first].duplicated().any():
+        return source
+    note = (
+        f"Each value of {quoted(sparse, ' and ')} is written once, and was taken to hold for the blank rows below it."
+    )
+    return replace(source, filled_down=frozenset(sparse), notes=(*source.notes, note))
+
+
+def is_blank(source: Source, name: str) -> bool:
+    return all(len(rows.table) and _labels(rows, name).isna().all() for rows in (source.take(slice(1)), source))
 
 
 def combined_labels(source: Source, names: list[str]) -> pd.Series:
@@ -44,7 +99,8 @@ def plot_columns(source: Source, names: list[str], were_named: bool, notes: list
 
 
 def _labels(source: Source, name: str) -> pd.Series:
-    return Cells(source.column(name)).labels()
+    labels = Cells(source.column(name)).labels()
+    return labels.ffill() if name in source.filled_down else labels
 
 
 def _combine(parts: list[pd.Series]) -> pd.Series:
@@ -53,6 +109,17 @@ def _combine(parts: list[pd.Series]) -> pd.Series:
     for part in others:
         first = first + "/" + part
     return first
+
+
+def _visits_of_plots(visits: pd.Series, plots: pd.Series, notes: list[str]) -> pd.Series:
+    """A blank must not part a tree from its plot, unless the plot has several visits to choose from."""
+    by_plot = visits.groupby(plots)
+    is_settled = visits.isna() & (by_plot.transform("nunique") <= 1)
+    if is_settled.any():
+        notes.append(
+            Counted("Rows with a blank visit ({count}) were taken to be of their plot's only one.", is_settled.sum())
+        )
+    return visits.mask(is_settled, by_plot.transform("first").fillna("unknown"))
 
 
 def _in_one_case(species: pd.Series, notes: list[str], judged: Judgements) -> pd.Series:

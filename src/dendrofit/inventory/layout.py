@@ -17,8 +17,8 @@ from dendrofit.inventory.source import Dialect, Source, stacked
 SEARCHED_ROWS = 50
 _MOST_SUMMARIES = 20
 SUMMARY = re.compile(
-    "(grand )?(totals?|totale|totaux|sum|soma|suma|summe|gesamt|mean|average|media|promedio|mittel|mittelwert|moyenne"
-    "|合计|总计|平均)( geral| general)?"
+    "(grand |sub ?)?(totals?|totale|totaux|sum|soma|suma|summe|gesamt|mean|average|media|promedio|mittel|mittelwert"
+    "|moyenne|合计|总计|平均)( geral| general)?"
 )
 
 
@@ -117,7 +117,11 @@ def _units(row: pd.Series) -> dict[str, str] | None:
     return units if measured or len(units) > 1 or only_dashes else None
 
 
+def is_summary(text: str) -> bool:
+    return bool(SUMMARY.fullmatch(" ".join(words(text))))
+
+
 def _ends_in_summary(rows: pd.DataFrame) -> bool:
     firsts = [next((cell for cell in row if str(cell).strip()), "") for row in rows.to_numpy()]
     # A plot may be called "Media", but then the tree before is in it too.
-    return firsts.count(firsts[-1]) == 1 and bool(SUMMARY.fullmatch(" ".join(words(str(firsts[-1])))))
+    return firsts.count(firsts[-1]) == 1 and is_summary(str(firsts[-1]))

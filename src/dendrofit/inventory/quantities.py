@@ -17,6 +17,7 @@ from dendrofit.inventory.units import METRES, SQUARE_METRES
 
 POSITIVE = (*MEASURES, *STAND_VALUES, "plot_area")
 NOT_NEGATIVE = ("age", "expansion")
+_DISPENSABLE = ("age", "lat", "lon")  # A gap in one weights no tree wrongly.
 SMALLEST_PLOT_M2 = 2
 
 
@@ -24,7 +25,7 @@ def read_quantity(
     source: Source, name: str, role: str, options: Columns, notes: list[str], judged: Judgements
 ) -> Floats | None:
     """A column's numbers in its own unit, with NaN for not measured. None if it only has the name of a number."""
-    column, codes = source.column(name), options.missing_codes()
+    column, codes = source.column(name), options.missing_codes(source.decimal)
     if is_numeric(column):
         values = column.to_numpy(float, na_value=np.nan)
         unreadable = np.isinf(values)
@@ -40,8 +41,12 @@ def read_quantity(
     if judged.of(f"{role} is text", is_text):
         notes.append(f"Column {name!r} holds text, so it was not taken as the {role}.")
         return None
-    if unreadable.any():
+    if unreadable.any() and (role not in _DISPENSABLE or role in options.named()):
         raise DataError(_not_a_number(source, name, unreadable))
+    if unreadable.any():
+        text = "Cells of column {name!r} that are not numbers ({count}, from row {first}) were read as blank."
+        notes.append(Counted(text, unreadable.sum(), source.row_numbers[unreadable], name=name))
+        values = np.where(unreadable, np.nan, values)
 
     if codes:
         values = np.where(np.isin(values, Cells(pd.Series(codes), source.decimal).numbers()), np.nan, values)

@@ -1,6 +1,6 @@
 """The one path by which every command and library call reads trees."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from operator import is_
 from os import PathLike
@@ -17,10 +17,11 @@ from dendrofit.inventory.cells import is_numeric, typed
 from dendrofit.inventory.columns import JOIN_OPTIONS, LABELS, RING_OPTIONS, ROLES, STAND_VALUES, Columns
 from dendrofit.inventory.inventory import Inventory
 from dendrofit.inventory.judgements import Judgements
-from dendrofit.inventory.labels import plot_columns, read_labels
+from dendrofit.inventory.labels import is_blank, plot_columns, read_labels, subtotals, with_filled_down
 from dendrofit.inventory.loading import RING_WIDTHS
 from dendrofit.inventory.loading import load_rows as load_rows
 from dendrofit.inventory.names import unused
+from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.quantities import area_unit, length_unit, read_quantity, stand_value_unit
 from dendrofit.inventory.roles import assign_roles
 from dendrofit.inventory.source import Source, from_frame
@@ -35,12 +36,15 @@ def read(source: str | PathLike[str] | pd.DataFrame | Inventory, **options: Any)
         return _reinterpret(source, options) if options else source
     columns = Columns(**options)
     rows = from_frame(source) if isinstance(source, pd.DataFrame) else load_rows(source, columns)
-    return interpret(with_attributes(rows, columns), columns)
+    return interpret(with_attributes(with_filled_down(rows, columns), columns), columns)
 
 
 def given_options(source: str | PathLike[str] | pd.DataFrame | Inventory, options: dict[str, Any]) -> dict[str, Any]:
     """Those that were given, if they suit this kind of source."""
     options = {name: value for name, value in options.items() if value is not None}
+    known = [field.name for field in fields(Columns)]
+    if unknown := [name for name in options if name not in known]:
+        raise DataError(f"There is no argument {unknown[0]!r}. The options for reading are {', '.join(known)}.")
     has_rings = not isinstance(source, pd.DataFrame | Inventory) and Path(source).suffix.lower() == RING_WIDTHS
     if has_rings and options.setdefault("dbh_unit", "cm") != "cm":
         raise DataError("A .rwl file gives its own unit, and its diameters are in cm. Leave out --dbh-unit.")
@@ -68,19 +72,25 @@ def interpret(source: Source, options: Columns, judged: Judgements | None = None
     roles = judged.of("roles", lambda: find_roles(source, options, notes)).copy()
     roles |= {name: [name] for name in STAND_VALUES if name in source.header and name not in ROLES}
 
-    labels = {role: read_labels(source, roles[role], role, notes, judged).array for role in LABELS if role in roles}
+    labels = read_labels(source, roles, notes, judged)
     numbers = {
         role: values
         for role, names in roles.items()
         if role not in LABELS and (values := read_quantity(source, names[0], role, options, notes, judged)) is not None
     }
+    if (is_subtotal := subtotals(labels, len(source.table))).any():
+        text = "Rows of totals or means ({count}, from row {first}) were not taken for trees."
+        notes.append(Counted(text, is_subtotal.sum(), source.row_numbers[is_subtotal]))
+        labels = {role: values.mask(is_subtotal) for role, values in labels.items()}
+        numbers = {role: np.where(is_subtotal, np.nan, values) for role, values in numbers.items()}
     as_written = {roles[role][0]: values for role, values in numbers.items()}
     if "girth" in numbers:
         roles["dbh"], numbers["dbh"] = roles.pop("girth"), numbers.pop("girth") / np.pi
         notes.append(f"Column {roles['dbh'][0]!r} is a girth, and was divided by π to give the diameter.")
     dbh_unit, height_unit = _standardise(numbers, source, roles, options, notes, judged)
 
-    standard = {role: found[role] for role in ROLES for found in (numbers, labels) if role in found}
+    found = numbers | {role: values.array for role, values in labels.items()}
+    standard = {role: found[role] for role in ROLES if role in found}
     roles = {role: roles[role] for role in standard}
     others = _other_columns(source, roles, as_written, notes, judged)
     others |= {name: values for name, values in numbers.items() if name not in ROLES}
@@ -96,6 +106,9 @@ def interpret(source: Source, options: Columns, judged: Judgements | None = None
 def find_roles(source: Source, options: Columns, notes: list[str]) -> dict[str, list[str]]:
     """Of the rows, only the distinct labels matter."""
     roles = assign_roles(source.header, options, notes)
+    for role in "plot", "visit":
+        if role in roles and role not in options.named() and is_blank(source, roles[role][0]):
+            notes.append(f"Column {roles.pop(role)[0]!r} is empty, so it was not taken as the {role}.")
     if "plot" in roles:
         roles["plot"] = plot_columns(source, roles["plot"], "plot" in options.named(), notes)
     return roles

@@ -158,7 +158,7 @@ class _Census:
     """The cells, in order of appearance: each one's first row, and its numbers of trees and of heights."""
 
     def __init__(self, labels: list[str], height: str | None, options: Columns) -> None:
-        self._labels, self._height, self._missing = labels, height, options.missing_codes()
+        self._labels, self._height, self._options = labels, height, options
         self._keys = pa.array([], pa.large_string())
         self.firsts: list[Source] = []
         self.trees, self.heights = np.zeros((2, 0), dtype=np.int64)
@@ -186,7 +186,7 @@ class _Census:
         column = rows.table[self._height]
         if is_numeric(column):
             return column.to_numpy(float, na_value=np.nan) > 0
-        return Cells(column, missing=self._missing).decimals() > 0
+        return Cells(column, missing=self._options.missing_codes(rows.decimal)).decimals() > 0
 
 
 def _columns(header: list[str], request: Request) -> tuple[list[str], list[str], str | None]:

@@ -33,6 +33,7 @@ class Source:
     joined_path: Path | None = None  # The file of plot attributes, whose columns end `table`.
     types: dict[str, Any] = field(default_factory=dict)  # Arrow's, for the columns of a Parquet file.
     spare: frozenset[str] = frozenset()  # Columns with neither title nor value, so far.
+    filled_down: frozenset[str] = frozenset()  # Columns whose label stands only on the first row that it is for.
     unread: tuple[str, ...] = ()  # Columns of the file that `table` leaves out.
     files: tuple[tuple[str, int], ...] = ()  # Of a folder: each file's name, and what was added to its rows' numbers.
 

@@ -8,13 +8,11 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.inventory import Inventory, plot_codes
 from dendrofit.inventory.judgements import Judgements
-from dendrofit.inventory.status import DEAD
 from dendrofit.inventory.table import numbers
 
 TALLEST_TREE_M, THICKEST_TREE_CM = 130.0, 1200.0
 TOO_THICK, TOO_THIN = "the diameter is implausibly large", "the diameter is implausibly small"
 MARKED = "the status is {}"
-IS_DEAD = MARKED.format(DEAD)
 GROSS_RATIO = 3.5  # a height must be this many times too tall or too short
 GROSS_DEVIATIONS = 5.0  # and this many robust standard deviations from its plot's trend
 # Height changes slowly with diameter, so a tenfold diameter may put it out by only this much.

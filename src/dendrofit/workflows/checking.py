@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dendrofit.checks import require_breast_height
 from dendrofit.display import Displayed
 from dendrofit.files import Location
 from dendrofit.inventory import Inventory, plot_codes, read
@@ -87,6 +88,7 @@ def check(trees: Location | pd.DataFrame | Inventory, *, breast_height: float | 
     inventory = read(trees, **reading)
     frame = inventory.trees
     breast_height = inventory.breast_height if breast_height is None else breast_height
+    require_breast_height(breast_height)
     aside = (suspects(frame, breast_height) if "dbh" in frame else {}) | marked(inventory)
     kept = {
         AT_BREAST_HEIGHT: at_breast_height(inventory, breast_height),

@@ -8,7 +8,8 @@ import pandas as pd
 
 from dendrofit.files import Location, check_outputs, staged
 from dendrofit.inventory import Inventory, check_format, joined, plot_codes, write
-from dendrofit.models.contract import Fit
+from dendrofit.inventory.notes import Counted
+from dendrofit.models.contract import AVERAGED, Fit
 from dendrofit.workflows.account import SOURCES as SOURCES
 from dendrofit.workflows.account import Account
 from dendrofit.workflows.drawing import imputations
@@ -58,7 +59,16 @@ class Imputation(Account):
     @property
     def notes(self) -> tuple[str, ...]:
         """Everything that was assumed, set aside or simplified."""
-        return tuple(dict.fromkeys((*self.inventory.notes, *self.screened.notes, *self.model_notes)))
+        return tuple(dict.fromkeys(map(str, (*self.counted_notes, *self.model_notes))))
+
+    @cached_property
+    def counted_notes(self) -> list[str]:
+        """Those on the trees, in the form that adds up over the parts of a file."""
+        notes = [*self.inventory.counted_notes, *self.screened.counted_notes]
+        by_note = self.added[f"{self.model.response}_note"].value_counts()
+        if averaged := sum(count for note, count in by_note.items() if AVERAGED in note):
+            notes.append(Counted("In some rows ({count}) " + AVERAGED + ".", averaged))
+        return notes
 
     @property
     def model_notes(self) -> list[str]:

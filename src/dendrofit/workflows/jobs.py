@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from dendrofit import progress
+from dendrofit.checks import require_count
 from dendrofit.errors import ModelError
 from dendrofit.files import Location
 from dendrofit.inventory import Inventory, read
@@ -50,6 +51,7 @@ def impute(
 
 
 def imputed(spec: Model, screened: Screened, level: float, validate: bool, seed: int) -> Imputation:
+    require_count("seed", seed, 0)
     inventory = screened.inventory
     if screened.response != "height":
         raise ModelError(
@@ -81,6 +83,7 @@ def fit(
     **reading: Any,
 ) -> Fit:
     """Fit a model as `impute` would: columns are recognised, units converted and implausible trees set aside."""
+    require_count("seed", seed, 0)
     inventory = read_trees(trees, reading)
     spec = specification(model, inventory, covariates, breast_height)
     screened = screened_for(inventory, spec)
@@ -112,6 +115,8 @@ def predicted(
 
 def sensitivity(network: Any, trees: Source, **reading: Any) -> pd.Series:
     """A network's error ratio for each input, on an inventory from which its stand variables are derived."""
+    if not hasattr(network, "sensitivity"):
+        raise ModelError("Sensitivity is that of a fitted network or scikit-learn model, and this is neither.")
     screened = screen(
         read_trees(trees, reading), network.response, getattr(network, "inner", network).inputs, network.breast_height
     )

@@ -14,6 +14,7 @@ from dendrofit.inventory.doubts import at_breast_height, duplicated
 from dendrofit.inventory.judgements import Judgements
 from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.stand import PER_PLOT
+from dendrofit.inventory.status import DEAD
 from dendrofit.models.contract import any_of
 from dendrofit.models.stand import (
     DOMINANT_SHARE,
@@ -23,7 +24,7 @@ from dendrofit.models.stand import (
     with_diameter_variables,
     with_stand_variables,
 )
-from dendrofit.models.suspects import IS_DEAD, TOO_THICK, TOO_THIN, marked, suspects
+from dendrofit.models.suspects import TOO_THICK, TOO_THIN, marked, suspects
 
 _WEIGHTS = ["plot_area", "expansion"]
 _PER_HECTARE = frozenset({"stems", "basal_area", "basal_area_larger"})
@@ -49,7 +50,7 @@ class Screened:
     @property
     def uncounted(self) -> Bools:
         """Trees that are no part of the living stand's figures. A broken or leaning tree still takes up room."""
-        return self._any_of(TOO_THICK, TOO_THIN, IS_DEAD)
+        return self.wrong_diameter | self.inventory.marks.get(DEAD, False)
 
     @property
     def notes(self) -> list[str]:
@@ -59,7 +60,11 @@ class Screened:
     def counted_notes(self) -> list[str]:
         inventory = self.inventory
         is_marked = self._any_of(*marked(inventory))
-        kinds = {f"{{count}} {state} {{trees_were}} set aside": rows for state, rows in inventory.marks.items()}
+        kinds = {
+            f"{{count}} {state} {{trees_were}} set aside": rows
+            for state, rows in inventory.marks.items()
+            if self.reasons
+        }
         kinds["{count} implausible {trees_were} set aside"] = self.set_aside & ~is_marked
         if self.response == "height":
             kinds["{count} {trees_were} exactly at breast height"] = (

@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from dendrofit import progress
 from dendrofit.arrays import Ints
-from dendrofit.errors import ModelError, OutputError
+from dendrofit.errors import DataError, ModelError, OutputError
 from dendrofit.files import Location
 from dendrofit.inventory import Columns, Inventory, check_format
 from dendrofit.inventory.arrow import to_arrow
@@ -90,6 +90,7 @@ def fill_file(plan: Plan, trees: Location, draft: Path, batch_size: int, reading
         judged["roles"] = find_roles(whole.cells, request.options, notes)
         # First rows are no fair sample of sizes, so they are not asked about the units.
         cells = interpret(whole.cells, request.options, Judgements(judged, units=None)).trees
+        _require_plots_on_every_row(cells, whole)
         sampled = whole.gathered(Units.of(cells, whole.trees, whole.heights).sample())
         sample = plan.fill(interpret(replace(sampled, notes=tuple(notes)), request.options, judged), norms)
 
@@ -99,7 +100,7 @@ def fill_file(plan: Plan, trees: Location, draft: Path, batch_size: int, reading
         is_plots_own = sample.is_own_fit and len(np.unique(plots[(whole.heights > 0) & (plots >= 0)])) == 1
         options = replace(request.options, join=None, join_sheet=None, join_on=None)
         job, counts = _Job(sample.model, sample.level, options, judged, norms, is_plots_own), Counter[str]()
-        notes += [note for note in _notes_on(sample) if not isinstance(note, Counted)]  # The parts count again.
+        notes += [note for note in sample.counted_notes if not isinstance(note, Counted)]  # The parts count again.
         for part in _filled_parts(job, whole, by_partition, int(partitions.max()) + 1):
             results.put(part.rows, whole.last_rows.searchsorted(part.rows[ROW].to_numpy()))
             counts.update(part.counts)
@@ -117,6 +118,13 @@ def _request(plan: Plan, trees: Location, ending: str, batch_size: int, reading:
     options, (named, grouped_by) = Columns(**given_options(trees, reading)), plan.names
     wanted = {*named, *_READ_UNASKED}
     return Request(trees, options, int(batch_size), wanted, grouped_by - _WITHIN_PLOTS, ending == ".parquet")
+
+
+def _require_plots_on_every_row(cells: pd.DataFrame, whole: Scan) -> None:
+    """Labels are filled down only in memory, where the rows are in order."""
+    is_blank = cells["plot"].isna().to_numpy() if "plot" in cells else np.zeros(len(cells), dtype=bool)
+    if not is_blank[0] and (whole.trees[~is_blank] == 1).all() and 2 * whole.trees[is_blank].sum() > whole.trees.sum():
+        raise DataError(f"{whole.cells.name} names each plot on one row only. Write the plot on every tree's row.")
 
 
 def _links(fitted: Fit, cells: pd.DataFrame) -> Iterator[Ints]:
@@ -158,8 +166,4 @@ def _fill_part(job: _Job, source: Source, places: pa.Table) -> _Part:
         inventory = interpret(source, job.options, Judgements(job.judged))
         result = jobs.predicted(job.model, inventory, job.level, Judgements(job.norms), job.is_plots_own)
     rows = to_arrow(result.added, {}).append_column(CELL, places[CELL]).append_column(ROW, places[ROW])
-    return _Part(rows, result.counts, _notes_on(result))
-
-
-def _notes_on(result: Imputation) -> list[str]:
-    return [*result.inventory.counted_notes, *result.screened.counted_notes]
+    return _Part(rows, result.counts, result.counted_notes)

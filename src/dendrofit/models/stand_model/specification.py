@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.checks import require_breast_height
 from dendrofit.errors import DataError, FitError, ModelError
 from dendrofit.inventory.table import Trees, as_frame, column, numbers
 from dendrofit.models.curve import Curve
@@ -45,8 +46,7 @@ class StandModel:
         object.__setattr__(self, "covariates", tuple({str(x): x for x in given}.values()))
         if len(self.covariates) > MOST_COVARIATES or {"height", "dbh"} & set(map(str, self.covariates)):
             raise ModelError(f"A stand model takes up to {MOST_COVARIATES} covariates, other than dbh and height.")
-        if not 0 <= self.breast_height <= 3:
-            raise ModelError(f"Breast height is in metres, usually 1.3 or 1.37, not {self.breast_height:g}.")
+        require_breast_height(self.breast_height)
 
     def needs(self, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         return "height", tuple(dict.fromkeys(["dbh", *STRUCTURE, *map(str, self.covariates)]))
