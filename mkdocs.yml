@@ -55,7 +55,6 @@ nav:
       - heights.md
       - totals.md
       - stand.md
-      - scale.md
       - climate.md
   - Models:
       - stand-model.md
@@ -66,6 +65,9 @@ nav:
       - criteria.md
       - studies.md
       - export.md
+  - At scale:
+      - scale.md
+      - cluster.md
   - Reference:
       - commands.md
       - python.md

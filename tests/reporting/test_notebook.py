@@ -44,7 +44,9 @@ def trees():
 
 
 @pytest.fixture(scope="module")
-def results(trees):
+def results(trees, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("streamed")
+    trees.to_csv(folder / "trees.csv", index=False)
     inventory = dn.read(trees.rename(columns={"dbh": MARKUP}), dbh=MARKUP)
     filled, plain = dn.impute(inventory, "naslund"), dn.Curve("meyer")
     folds = {"cv": dn.ByPlot(2), "workers": 1}
@@ -52,6 +54,7 @@ def results(trees):
         "inventory": inventory,
         "check": dn.check(inventory),
         "imputation": filled,
+        "streamed": dn.predict_file(filled.model.noting(MARKUP), folder / "trees.csv", folder / "filled.csv"),
         "summaries": filled.summaries({"volume": "0.00004*dbh^2*height"}, draws=10),
         "curve": dn.Curve("power", random=[dn.Random(["a", "b"])], covariates={"a": ["species"]}).fit(trees),
         "external": dn.External(Ridge(), folds=2).fit(trees).noting(MARKUP),

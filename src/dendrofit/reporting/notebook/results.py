@@ -3,16 +3,19 @@
 import pandas as pd
 
 from dendrofit.inventory import Inventory
+from dendrofit.models.contract import NONE
 from dendrofit.models.search import Search
 from dendrofit.reporting.notebook.card import MOST_ROWS, Card, Table, card_of, table
 from dendrofit.reporting.page import counted
 from dendrofit.reporting.summaries import summary_tables
 from dendrofit.studies.result import Study
+from dendrofit.workflows.account import Account
 from dendrofit.workflows.checking import Check
 from dendrofit.workflows.comparison import Comparison
 from dendrofit.workflows.designing import DesignAdvice
 from dendrofit.workflows.filling import MEASURED
 from dendrofit.workflows.imputation import Imputation
+from dendrofit.workflows.streaming import FilledFile
 from dendrofit.workflows.summaries import Summaries
 
 _FIRST_ROWS = 5
@@ -37,29 +40,44 @@ def _check(check: Check) -> Card:
 
 
 @card_of.register
-def _imputation(result: Imputation) -> Card:
-    inventory, response, unit = result.inventory, result.model.response, result.inventory.height_unit
+def _account(result: Account) -> Card:
+    response, unit = result.model.response, result.inventory.height_unit
     figures = _whole({"filled in": result.filled, "measured": result.counts[MEASURED]})
-    if empty := len(result.added) - result.filled - result.counts[MEASURED]:
+    if empty := result.counts[NONE]:
         figures["left empty"] = f"{empty:,}"
     if result.expected_error is not None:
         figures["expected error (RMSE)"] = f"{result.expected_error:.2f} {unit}"
     scores = result.validation.filter(["trees", "plots", "rmse", "rmse_percent", "bias", "coverage"])
     styles = _decimals(scores, 2) | {"rmse_percent": ".1f", "coverage": ".0%"}
+    return Card(
+        "Filled heights" if response == "height" else f"Filled {response}",
+        result.inventory.name,
+        figures,
+        [f"Model: {result.model.spec}. Intervals are at {100 * result.level:g}%."],
+        [table(f"Errors on hidden heights, {unit}", "validation", scores, styles=styles)],
+        result.notes,
+    )
+
+
+@card_of.register
+def _imputation(result: Imputation) -> Card:
+    card = _account(result)
+    return card._replace(tables=[*card.tables, _added(result, "table")])
+
+
+@card_of.register
+def _filled_file(result: FilledFile) -> Card:
+    card = _account(result)
+    return card._replace(tables=[*card.tables, _added(result.sample, "sample.table")])
+
+
+def _added(result: Imputation, attribute: str) -> Table:
+    """Without joining the whole table, which a large inventory would feel."""
+    inventory = result.inventory
     names = [name for role in ("plot", "tree", "dbh") if role in inventory.roles for name in inventory.columns_of(role)]
     parts = inventory.table.head(_FIRST_ROWS).filter(names), result.added.head(_FIRST_ROWS)
     first = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
-    return Card(
-        "Filled heights" if response == "height" else f"Filled {response}",
-        inventory.name,
-        figures,
-        [f"Model: {result.model.spec}. Intervals are at {100 * result.level:g}%."],
-        [
-            table(f"Errors on hidden heights, {unit}", "validation", scores, styles=styles),
-            table("The added columns", "table", first, rows=len(result.added), styles=_decimals(result.added, 2)),
-        ],
-        result.notes,
-    )
+    return table("The added columns", attribute, first, rows=len(result.added), styles=_decimals(result.added, 2))
 
 
 @card_of.register
