@@ -1,6 +1,7 @@
 """Models as each released format holds them, fitted to simulated trees. These files are never made again.
 
-A folder holds models, `trees.csv` and `predictions.csv`, whose columns are named "MODEL STATE QUANTITY".
+A folder holds models, `trees.csv` and `predictions.csv`, whose columns are named "MODEL STATE QUANTITY", as in
+"plain calibrated upper": the model's file, one of STATES, and a column of what that state predicts for the trees.
 """
 
 from pathlib import Path

@@ -23,19 +23,19 @@ _MOST_PARAMETERS = 30
 
 @card_of.register
 def _curve(fit: CurveFit) -> Card:
-    title, formula, sizes, *_ = _opening(fit)
+    title, formula, *sizes = _opening(fit)[:3]
     figures = {"log-likelihood": fit.loglik, "AIC": fit.aic, "BIC": fit.bic}
     parameters = fit.parameters.rename_axis("parameter")
     parameters["p"] = [f"{p:.4f}".replace("0.0000", "<0.0001") if np.isfinite(p) else "" for p in parameters["p"]]
     caption = "Fixed effects, with 95% intervals" if fit.form.random else "Parameters, with 95% intervals"
     styles = _FIGURES | {"t": "z.2f", "p": "s"}
-    if is_published := np.isnan(fit.loglik):
-        title, caption, figures, parameters = "Published curve", "Parameters", {}, parameters[["estimate"]]
+    if np.isnan(fit.loglik):  # published, so with neither a likelihood nor errors
+        caption, figures, parameters = "Parameters", {}, parameters[["estimate"]]
     return Card(
         title,
         formula,
         {name: f"{value:,.2f}" for name, value in figures.items()},
-        [sizes] * (not is_published),
+        sizes,
         [
             table(caption, "parameters", parameters, most=_MOST_PARAMETERS, styles=styles),
             *_random_effects(fit),
