@@ -64,7 +64,9 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys, exit_of):
             if is_only_parsed(name, *arguments):
                 COMMANDS[name].make_context(name, arguments)
             else:
-                assert exit_of(name, *arguments) == 0
+                # A report takes most of a small run's time, so it is drawn only where the page names it.
+                is_brief = name in ("impute", "predict") and ".html" not in PAGES[page]
+                assert exit_of(name, *arguments, *["--no-report"] * is_brief) == 0
         printed += capsys.readouterr().out
         if language == "text":
             assert without_figures(code) in without_figures(printed)
