@@ -13,9 +13,9 @@ from dendrofit.workflows.account import Account
 from dendrofit.workflows.checking import Check
 from dendrofit.workflows.comparison import Comparison
 from dendrofit.workflows.designing import DesignAdvice
+from dendrofit.workflows.filled_file import FilledFile
 from dendrofit.workflows.filling import MEASURED
 from dendrofit.workflows.imputation import Imputation
-from dendrofit.workflows.streaming import FilledFile
 from dendrofit.workflows.summaries import Summaries
 
 _FIRST_ROWS = 5
