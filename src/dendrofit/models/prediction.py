@@ -79,8 +79,8 @@ class Predictor:
         form, estimates = self.form, self.estimates
         fixed = rng.standard_normal((draws, len(estimates.fixed))) @ cholesky(estimates.covariance, 1e-14, 1e-280).T
         # The last entry serves rows with no label; each is a group of its own, so they draw afresh below.
-        shared = [rng.standard_normal((len(g.keys) + 1, draws, len(form.slots))) for g in rows.groupings]
-        drifts = rng.standard_normal((draws, len(rows.series.keys) + 1)) if rows.series and estimates.drift else None
+        shared = [rng.standard_normal((g.size + 1, draws, len(form.slots))) for g in rows.groupings]
+        drifts = rng.standard_normal((draws, rows.series.size + 1)) if rows.series and estimates.drift else None
         result, sd, explained = np.empty((draws, len(rows))), np.empty(len(rows)), np.empty(len(rows))
         for part, block in self._blocks(rows, draws):
             result[:, part] = block.centre + fixed @ block.by_fixed.T

@@ -55,7 +55,7 @@ class ByPlot:
 
 def plot_sums(plots: Grouping, *values: Floats) -> Floats:
     """Sums by plot, in which NaN counts as nothing."""
-    sums = [np.bincount(plots.codes + 1, np.where(np.isnan(x), 0.0, x), len(plots.keys) + 1)[1:] for x in values]
+    sums = [np.bincount(plots.codes + 1, np.where(np.isnan(x), 0.0, x), plots.size + 1)[1:] for x in values]
     return np.array(sums, dtype=np.float64)
 
 

@@ -194,6 +194,6 @@ def _places(inputs: Inputs, origin: tuple[float, float, float]) -> Floats:
 
 
 def _commonest(groups: Grouping) -> list[str]:
-    counts = np.bincount(groups.codes + 1, minlength=len(groups.keys) + 1)[1:].tolist()
+    counts = np.bincount(groups.codes + 1, minlength=groups.size + 1)[1:].tolist()
     ranked = sorted((-count, key[0]) for count, key in zip(counts, groups.keys, strict=True) if count > 1)
     return [level for _, level in ranked[:_MOST_LEVELS]]

@@ -7,7 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from dendrofit.arrays import Floats, Ints
-from dendrofit.inventory.table import Grouping, Key, crossed
+from dendrofit.inventory.keys import Keys
+from dendrofit.inventory.table import Grouping, crossed
 from dendrofit.models.stand_model.basis import Basis, Size
 from dendrofit.models.stand_model.inputs import Inputs
 from dendrofit.smooth.local import Local
@@ -38,7 +39,7 @@ def shapes(basis: Basis, size: Size, dominant: Floats) -> Floats:
 class Layout:
     """The groups that have measured trees, and the number of each one's first effect. Effects are sorted by site."""
 
-    keys: list[list[Key]]
+    keys: list[Keys]
     firsts: list[Ints]
 
     @staticmethod
@@ -50,7 +51,7 @@ class Layout:
             present, examples, rows = np.unique(grouping.codes[labelled], return_index=True, return_counts=True)
             site = sites[labelled][examples]
             if np.bincount(site, minlength=1).max() > _MOST_IN_SITE:
-                table = pd.DataFrame({"site": site, "rows": rows, "key": [grouping.keys[code] for code in present]})
+                table = pd.DataFrame({"site": site, "rows": rows, "key": grouping.keys_of(present).ranks()})
                 kept = table.sort_values(["rows", "key"], ascending=False).groupby("site").head(_MOST_IN_SITE).index
                 present, site = present[kept], site[kept]
             tables.append((present, site, np.full(len(site), at)))
@@ -59,7 +60,7 @@ class Layout:
         firsts = np.empty(len(order), dtype=np.int64)
         firsts[order] = widths[order].cumsum() - widths[order]
         kinds = (GROUPING.searchsorted(which) - firsts)[order].repeat(widths[order]) + np.arange(widths.sum())
-        keys = [[grouping.keys[code] for code in codes[which == at].tolist()] for at, grouping in enumerate(groups)]
+        keys = [grouping.keys_of(codes[which == at]) for at, grouping in enumerate(groups)]
         layout = Layout(keys, [firsts[which == at] for at in range(len(groups))])
         return layout, kinds, site[order].repeat(widths[order])
 

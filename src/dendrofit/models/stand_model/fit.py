@@ -13,6 +13,7 @@ from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.display import Displayed
 from dendrofit.files import Location
 from dendrofit.inventory import diameter_variables
+from dendrofit.inventory.keys import Keys
 from dendrofit.inventory.table import Grouping, Trees, as_frame, numbers, plots_of
 from dendrofit.models.contract import AVERAGED, POPULATION, any_of, check_draws, check_level, prediction_table
 from dendrofit.models.rising import Grid
@@ -41,7 +42,7 @@ def with_structure(frame: pd.DataFrame, known: ByPlot | None = None) -> pd.DataF
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class StandCalibration:
     layout: Layout
     effects: Floats
     root: sparse.csr_array  # R, where R'R is the effects' covariance if the weights are right
@@ -75,7 +76,7 @@ class StandModelFit(Displayed):
     rows: int
     plots: int
     notes: tuple[str, ...]
-    calibration: Calibration | None = None
+    calibration: StandCalibration | None = None
 
     response = "height"
 
@@ -107,7 +108,9 @@ class StandModelFit(Displayed):
         absorbed = (root @ local.weighted(weights)) @ columns
         sums = plot_sums(every.plots, np.ones(len(frame)), *(numbers(frame, name) for name in STRUCTURE))
         structure = ByPlot(every.plots.keys, (sums[1:] / np.maximum(sums[0], 1)).T)
-        known = Calibration(layout, root.T @ absorbed[:, 0], root, np.ascontiguousarray(absorbed[:, 1:]), structure)
+        known = StandCalibration(
+            layout, root.T @ absorbed[:, 0], root, np.ascontiguousarray(absorbed[:, 1:]), structure
+        )
         return replace(self, calibration=known)
 
     def predict(self, new: Trees, level: float = 0.9) -> pd.DataFrame:
@@ -160,15 +163,15 @@ class StandModelFit(Displayed):
         return pd.DataFrame(np.maximum(result, np.sqrt(self.breast_height)) ** 2, frame.index, copy=False)
 
     @property
-    def _known(self) -> Calibration:
-        layout, directions = Layout([[], [], []], [np.zeros(0, dtype=np.int64)] * 3), self.weights.shape[1] - 1
+    def _known(self) -> StandCalibration:
+        layout, directions = Layout([Keys.of([])] * 3, [np.zeros(0, dtype=np.int64)] * 3), self.weights.shape[1] - 1
         nothing = (
             np.zeros(0),
             sparse.csr_array((0, 0)),
             np.zeros((0, directions)),
             ByPlot([], np.zeros((0, len(STRUCTURE)))),
         )
-        return self.calibration or Calibration(layout, *nothing)
+        return self.calibration or StandCalibration(layout, *nothing)
 
     def _groupings(self, inputs: Inputs) -> list[Grouping]:
         return deviations.groupings(inputs, *(bool(self.local[at == GROUPING].any()) for at in (1, 2)))

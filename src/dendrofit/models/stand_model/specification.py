@@ -143,7 +143,7 @@ class StandModel:
 def _shuffled_by_site(measured: Inputs, values: Floats, seed: int) -> Ints:
     """The rows, site by site in a random order that does not depend on the table's."""
     sites = measured.sites
-    places = np.random.default_rng(seed).permutation(len(sites.keys) + 1)[sites.among(sorted(sites.keys))]
+    places = np.random.default_rng(seed).permutation(sites.size + 1)[sites.ranked()]
     return np.lexsort([pd.util.hash_array(np.round(measured.dbh + 1000 * values, 4)), places])
 
 

@@ -8,11 +8,12 @@ import pandas as pd
 from scipy import sparse
 
 from dendrofit.arrays import Floats
+from dendrofit.inventory.keys import Keys
 from dendrofit.models import schema
 from dendrofit.models.parts import Factor
 from dendrofit.models.stand_model.basis import Basis
 from dendrofit.models.stand_model.deviations import GROUPING, Layout
-from dendrofit.models.stand_model.fit import Calibration, StandModelFit
+from dendrofit.models.stand_model.fit import StandCalibration, StandModelFit
 from dendrofit.models.stand_model.inputs import STRUCTURE, Inputs, Scale
 from dendrofit.models.stand_model.specification import StandModel
 from dendrofit.models.stored_curve import array, by_plot, listed, require
@@ -49,10 +50,10 @@ def _plain(scale: Scale) -> Any:
     return scale.is_log, *map(float, astuple(scale)[1:])
 
 
-def _stored_calibration(known: Calibration) -> schema.StandCalibration:
+def _stored_calibration(known: StandCalibration) -> schema.StandCalibration:
     entries = known.root.tocoo()
     return schema.StandCalibration(
-        keys=[[list(key) for key in keys] for keys in known.layout.keys],
+        keys=[[list(key) for key in keys.tuples] for keys in known.layout.keys],
         firsts=[firsts.tolist() for firsts in known.layout.firsts],
         effects=known.effects.tolist(),
         root=list(zip(entries.row.tolist(), entries.col.tolist(), entries.data.tolist(), strict=True)),
@@ -110,15 +111,17 @@ def _width(basis: Basis, stored: schema.StandModel) -> int:
         raise
 
 
-def _calibration(stored: schema.StandCalibration, directions: int) -> Calibration:
+def _calibration(stored: schema.StandCalibration, directions: int) -> StandCalibration:
     count = len(stored.effects)
     require(len(stored.keys) == len(stored.firsts) == 3, "its calibration has the wrong number of groupings")
     for keys, firsts, width in zip(stored.keys, stored.firsts, np.bincount(GROUPING), strict=True):
         require(len(keys) == len(firsts) and max(firsts, default=-width) + width <= count, "an effect is missing")
     rows, columns, values = array(stored.root, "root", len(stored.root), 3).T
     require(bool((np.maximum(rows, columns) < count).all()), "`root` is too large")
-    return Calibration(
-        Layout([list(map(tuple, keys)) for keys in stored.keys], [np.array(x, dtype=np.int64) for x in stored.firsts]),
+    return StandCalibration(
+        Layout(
+            [Keys.of(map(tuple, keys)) for keys in stored.keys], [np.array(x, dtype=np.int64) for x in stored.firsts]
+        ),
         array(stored.effects, "effects", count),
         sparse.csr_array((values, (rows.astype(np.int64), columns.astype(np.int64))), (count, count)),
         array(stored.absorbed, "absorbed", count, directions),
