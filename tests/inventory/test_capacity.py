@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import pytest
@@ -32,3 +33,22 @@ def test_the_unpacked_size_counts(workbook, monkeypatch):
     monkeypatch.setattr(capacity, "LARGEST", 2 * path.stat().st_size)
     with pytest.raises(DataError, match="unpacks to"):
         read(path)
+
+
+@pytest.mark.parametrize("stray", ["S1048576", "XFD200", "C999999"])
+def test_a_sheet_that_understates_its_extent_is_still_refused(tmp_path, stray):
+    with xlsxwriter.Workbook(tmp_path / "true.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["dbh", 20])
+        sheet.write(stray, 1)
+    with zipfile.ZipFile(tmp_path / "true.xlsx") as true, zipfile.ZipFile(tmp_path / "wrong.xlsx", "w") as wrong:
+        for name in true.namelist():
+            wrong.writestr(name, true.read(name).replace(f"A1:{stray}".encode(), b"A1:C200"))
+    with pytest.raises(DataError, match="over the limit"):
+        read(tmp_path / "wrong.xlsx")
+
+
+@pytest.mark.parametrize("number", [1, 9, 90, 199, 407, 999])
+def test_the_pattern_of_greater_numbers(number):
+    pattern = re.compile(capacity._above(b"%d" % number, b"09"))
+    assert [other for other in range(1200) if pattern.fullmatch(b"%d" % other)] == list(range(number + 1, 1200))

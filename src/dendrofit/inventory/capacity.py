@@ -15,8 +15,8 @@ MOST_SPARSE_CELLS = 2_000_000  # A larger sheet must have a byte of content for 
 _CHUNK = 2**22
 # Cells that are only formatted end in "/>", and take no room.
 _CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,10})"[^>/]*>')
-# Up to column S and row 99,999, any sheet is within the limits.
-_FAR_CELL = re.compile(rb' r="(?:[A-S]\d{6,}|[T-Z]\d+|[A-Z]{2,3}\d+)"[^>/]*>')
+_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})([1-9]\d{0,9})"')
+_USUAL_EXTENT = b"S", b"99999"  # within which any sheet is within the limits
 
 
 def check_capacity(path: Path) -> None:
@@ -45,9 +45,12 @@ def _check_size(path: Path, size: int) -> None:
         )
 
 
+def _most_cells(content_bytes: int) -> int:
+    return min(MOST_CELLS, max(MOST_SPARSE_CELLS, content_bytes))
+
+
 def _check_grid(path: Path, rows: int, columns: int, content_bytes: int, earlier: int = 0) -> None:
-    limit = min(MOST_CELLS, max(MOST_SPARSE_CELLS, content_bytes))
-    if earlier + rows * columns > limit:
+    if earlier + rows * columns > (limit := _most_cells(content_bytes)):
         raise DataError(
             f"A sheet of {path.name} reaches row {rows:,} and column {columns:,}, over the limit of {limit:,} "
             "cells. Delete any stray cell far from the table (Ctrl+End finds it), or save the trees as CSV."
@@ -64,7 +67,7 @@ def _chunks(book: zipfile.ZipFile, name: str) -> Iterator[bytes]:
 
 
 def _check_sheet(path: Path, book: zipfile.ZipFile, name: str) -> None:
-    if not any(_FAR_CELL.search(chunk) for chunk in _chunks(book, name)):
+    if _is_clearly_within(book, name):
         return
     rows = columns = 0
     for chunk in _chunks(book, name):
@@ -72,6 +75,28 @@ def _check_sheet(path: Path, book: zipfile.ZipFile, name: str) -> None:
         rows = max([rows, *map(int, {row for _, row in cells})])
         columns = max([columns, *map(_column_number, {letters for letters, _ in cells})])
         _check_grid(path, rows, columns, book.getinfo(name).file_size)
+
+
+def _is_clearly_within(book: zipfile.ZipFile, name: str) -> bool:
+    """Looking for one cell beyond the extent that a sheet declares is quicker than reading every cell's place."""
+    with book.open(name) as part:
+        declared = _EXTENT.search(part.read(4096))
+    letters, row = declared.groups() if declared else _USUAL_EXTENT
+    if _column_number(letters) * int(row) > _most_cells(book.getinfo(name).file_size):
+        letters, row = _USUAL_EXTENT
+    beyond = re.compile(rb' r="(?:(?:%b)\d+|[A-Z]+(?:%b))"[^>/]*>' % (_above(letters, b"AZ"), _above(row, b"09")))
+    return not any(map(beyond.search, _chunks(book, name)))
+
+
+def _above(number: bytes, digits: bytes) -> bytes:
+    """A pattern for the greater numbers, in the digits from the first of `digits` to the last."""
+    any_digit = b"[%c-%c]" % tuple(digits)
+    same_length = (
+        number[:at] + b"[%c-%c]" % (digit + 1, digits[1]) + any_digit * (len(number) - at - 1)
+        for at, digit in enumerate(number)
+        if digit < digits[1]
+    )
+    return b"|".join([*same_length, any_digit + b"{%d,}" % (len(number) + 1)])
 
 
 def _column_number(letters: bytes) -> int:

@@ -35,12 +35,12 @@ def read_rings(path: Path, options: Columns, offsets: Source | None) -> Source:
             f"Unmeasured years in series {abridged(gapped)} have no rows. "
             "Later diameters include widths interpolated for them."
         )
-    tables = [
-        pd.DataFrame({"tree": tree, "core": core, **_growth(series, offset, int(options.breast_height_age or 0))})
-        for tree, core, series, offset in zip(trees, cores, found, given, strict=True)
-    ]
-    lines = np.concatenate([series.lines for series in found])
-    return Source(path.name, pd.concat(tables, ignore_index=True), lines, notes=tuple(notes))
+    start = int(options.breast_height_age or 0)
+    growth = [_growth(series, offset, start) for series, offset in zip(found, given, strict=True)]
+    labels = pd.DataFrame({"tree": trees, "core": cores})
+    table = labels.loc[labels.index.repeat([len(series.years) for series in found])].reset_index(drop=True)
+    table = table.assign(**{name: np.concatenate([columns[name] for columns in growth]) for name in growth[0]})
+    return Source(path.name, table, np.concatenate([series.lines for series in found]), notes=tuple(notes))
 
 
 def _growth(series: Series, offset: Offset, breast_height_age: int) -> dict[str, np.ndarray]:
@@ -79,8 +79,8 @@ def _split(ids: list[str], notes: list[str]) -> list[str]:
 
 
 def _given_offsets(cores: list[str], source: Source | None, notes: list[str]) -> list[Offset]:
-    offsets = read_offsets(source, notes) if source else {}
-    if unknown := [name for name in offsets if name not in cores]:
+    offsets, known = read_offsets(source, notes) if source else {}, set(cores)
+    if unknown := [name for name in offsets if name not in known]:
         if len(unknown) == len(offsets):
             raise DataError(f"The pith offsets are for {abridged(unknown)}, but the series are {abridged(cores)}.")
         notes.append(f"Pith offsets for {abridged(unknown)} match no series, and were not used.")

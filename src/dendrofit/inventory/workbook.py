@@ -15,6 +15,7 @@ from dendrofit.inventory.layout import Header, find_header, lay_out
 from dendrofit.inventory.source import Source
 
 Rows = list[list[Any]]
+_EXACT = 2**53
 
 
 def read_workbook(path: Path, options: Columns) -> Source:
@@ -31,8 +32,8 @@ def read_workbook(path: Path, options: Columns) -> Source:
     width = len(rows[0])
     filled = [number for number in range(first, len(rows)) if rows[number].count("") < width]
     body = pd.DataFrame([rows[number] for number in filled], columns=range(width), dtype=object)
-    source = lay_out(path.name, rows[first - 1], body, np.array(filled, dtype=np.int64) + 1)
-    table = source.table.mask(source.table == "").infer_objects()
+    source = lay_out(path.name, list(map(_as_shown, rows[first - 1])), body, np.array(filled, dtype=np.int64) + 1)
+    table = pd.DataFrame({name: _typed(cells) for name, cells in source.table.items()}, source.table.index)
     notes = [f"The trees were read from sheet {name!r}; --sheet changes that."] if len(headers) > 1 else []
     return replace(source, table=table, notes=(*notes, *source.notes))
 
@@ -64,11 +65,7 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
 
 
 def _rows(sheet: CalamineSheet, can_merge: bool) -> Rows:
-    # A workbook stores every number as a float, but shows plot 7.0 as 7.
-    rows: Rows = [
-        [int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    ]
+    rows: Rows = sheet.to_python(skip_empty_area=False)
     # A plot number merged down the side of its trees belongs to each of them.
     merged = sheet.merged_cell_ranges if can_merge else None
     for (top, left), (bottom, right) in merged or ():
@@ -76,6 +73,19 @@ def _rows(sheet: CalamineSheet, can_merge: bool) -> Rows:
             if left == right < len(row):
                 row[left] = rows[top][left]
     return rows
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    column = cells.mask(cells.to_numpy() == "").infer_objects()
+    if column.dtype == object:
+        return pd.Series(list(map(_as_shown, column)), column.index, object)
+    is_whole = column.dtype.kind == "f" and ((column % 1 == 0) & (column.abs() < _EXACT)).all()
+    return column.astype("int64") if is_whole else column
+
+
+def _as_shown(cell: object) -> object:
+    """A workbook stores every number as a float, but shows plot 7.0 as 7."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT else cell
 
 
 def _sheet_with_trees(headers: dict[str, Header]) -> str:
