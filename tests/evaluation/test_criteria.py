@@ -89,3 +89,18 @@ def test_diameter_classes_are_few_and_hold_their_trees(millimetres):
     assert len(classes.categories) <= 8
     assert pd.isna(classes[-1])
     assert ((edges[:, 0] <= dbh) & (dbh < edges[:, 1])).all()
+
+
+def test_each_class_gets_the_criteria_of_its_own_trees():
+    random = np.random.default_rng(0)
+    observed, classes = random.normal(20, 4, 90), random.choice(["a", "b", "c", None], 90)
+    predicted, weights, plots = observed + random.normal(0, 1, 90), random.integers(0, 3, 90), np.arange(90) % 4
+    observed[:3] = np.nan
+
+    table = by_class(observed, predicted, classes, weights=weights, plots=plots, parameters=2, inputs=1)
+
+    assert table.index.tolist() == ["a", "b", "c"]
+    for name, row in table.iterrows():
+        own = classes == name
+        alone = criteria(observed[own], predicted[own], weights=weights[own], plots=plots[own], parameters=2, inputs=1)
+        assert row.to_dict() == pytest.approx(alone, nan_ok=True)

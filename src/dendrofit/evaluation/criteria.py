@@ -55,7 +55,6 @@ def codes_among(labels: ArrayLike, kept: Bools) -> Ints:
     return pd.factorize(among(labels, kept), sort=True, use_na_sentinel=False)[0]
 
 
-@np.errstate(all="ignore")
 def criteria(
     observed: ArrayLike,
     predicted: ArrayLike,
@@ -72,33 +71,58 @@ def criteria(
     Adjusted R² counts `parameters`, the intercept among them. The RMSE-based AIC and BIC count input variables,
     `inputs`, so they do not penalise a model's size. Only the ratios of `weights` matter.
     """
-    (y, fitted, weight), kept = complete(
-        observed, predicted, np.ones(np.shape(observed)) if weights is None else weights
-    )
+    options: dict[str, Any] = {"plots": plots, "parameters": parameters, "inputs": inputs, "weights": weights}
+    found = _by_group(observed, predicted, None, lower=lower, upper=upper, **options)[1]
+    return {name: values.item() for name, values in found.items()}
+
+
+@np.errstate(all="ignore")
+def _by_group(
+    observed: ArrayLike,
+    predicted: ArrayLike,
+    labels: ArrayLike | None,
+    *,
+    plots: ArrayLike | None = None,
+    parameters: int | None = None,
+    inputs: int | None = None,
+    lower: ArrayLike | None = None,
+    upper: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[pd.Index, dict[str, np.ndarray]]:
+    """The distinct labels, and each criterion for all of them at once. Without labels there is one group."""
+    (y, fitted), kept = complete(observed, predicted)
+    weight = np.ones(len(y)) if weights is None else among(weights, kept).to_numpy(np.float64, na_value=np.nan)
     if (weight < 0).any():
         raise DataError("Weights cannot be negative.")
-    if not weight.all():
-        kept[kept] = weight > 0
-        y, fitted, weight = y[weight > 0], fitted[weight > 0], weight[weight > 0]
-    n, error = len(y), y - fitted
-    if not n:
-        return dict.fromkeys(LABELS, np.nan) | {"n": 0}
+    if labels is None:
+        group, names = np.zeros(len(y), dtype=np.int64), pd.Index([""])
+    else:
+        group, names = pd.factorize(among(labels, kept), sort=True)
+    is_used = (weight > 0) & np.isfinite(weight) & (group >= 0)
+    kept[kept] = is_used
+    y, fitted, weight, group = y[is_used], fitted[is_used], weight[is_used], group[is_used]
+    n, total = np.bincount(group, minlength=len(names)), np.bincount(group, weight, len(names))
 
-    def mean(values: Floats) -> Any:
-        return (weight * values).sum() / weight.sum()
+    def mean(values: Floats) -> Floats:
+        return np.bincount(group, weight * values, len(names)) / total
 
-    def centred(values: Floats) -> Floats:
-        # Shifting first makes a constant's deviations exactly zero, and not rounding noise.
-        return values - values[0] - mean(values - values[0])
+    def centred(values: Floats, codes: Ints = group) -> Floats:
+        # Shifting by one of a group's own values makes a constant's deviations exactly zero, and not rounding noise.
+        own = np.zeros(codes.max(initial=-1) + 1)
+        own[codes] = values
+        shifted = values - own[codes]
+        return shifted - (np.bincount(codes, weight * shifted) / np.bincount(codes, weight))[codes]
 
-    mse, bias, variance = mean(error**2), mean(error), mean(centred(y) ** 2)
+    error, deviation, fitted_deviation = y - fitted, centred(y), centred(fitted)
+    mse, bias, variance, largest = mean(error**2), mean(error), mean(deviation**2), np.full(len(names), np.nan)
+    np.fmax.at(largest, group, np.abs(error))
     rmse = np.sqrt(mse)
-    r = np.clip(mean(centred(y) * centred(fitted)) / np.sqrt(variance * mean(centred(fitted) ** 2)), -1, 1)
-    found = {
+    r = np.clip(mean(deviation * fitted_deviation) / np.sqrt(variance * mean(fitted_deviation**2)), -1, 1)
+    found = dict.fromkeys(LABELS, np.full(len(names), np.nan)) | {
         "rmse": rmse,
         "rmse_percent": 100 * rmse / mean(y),
         "mae": mean(np.abs(error)),
-        "max_error": np.abs(error).max(),
+        "max_error": largest,
         "bias": bias,
         "bias_percent": 100 * bias / mean(y),
         "error_variance": mean(centred(error) ** 2) * n / (n - 1),
@@ -106,21 +130,18 @@ def criteria(
         "r_squared": r**2,
         "fit_index": 1 - mse / variance,
     }
-    if parameters is not None and n > parameters:
-        found["adjusted_r_squared"] = 1 - (1 - r**2) * (n - 1) / (n - parameters)
+    if parameters is not None:
+        found["adjusted_r_squared"] = 1 - (1 - r**2) * (n - 1) / np.where(n > parameters, n - parameters, np.nan)
     if plots is not None:
-        codes = codes_among(plots, kept)
-        shifted = y - y[np.unique(codes, return_index=True)[1]][codes]
-        within = shifted - (np.bincount(codes, weight * shifted) / np.bincount(codes, weight))[codes]
-        found["fit_index_within_plots"] = 1 - mse / mean(within**2)
+        in_plot = pd.factorize(codes_among(plots, kept) * len(names) + group)[0]
+        found["fit_index_within_plots"] = 1 - mse / mean(centred(y, in_plot) ** 2)
     if inputs is not None:
         found |= {"rmse_aic": n * np.log(rmse) + 2 * inputs, "rmse_bic": n * np.log(rmse) + inputs * np.log(n)}
     if lower is not None and upper is not None:
         low, high = (among(limit, kept).to_numpy(np.float64, na_value=np.nan) for limit in (lower, upper))
         covered = np.where(np.isnan(high - low), np.nan, (low <= y) & (y <= high))
         found |= {"coverage": mean(covered), "interval_width": mean(high - low)}
-    defined = {key: float(value) for key, value in found.items() if np.isfinite(value)}
-    return dict.fromkeys(LABELS, np.nan) | defined | {"n": n}
+    return names, {name: np.where(np.isfinite(values), values, np.nan) for name, values in found.items()} | {"n": n}
 
 
 def relative_error_classes(
@@ -138,17 +159,8 @@ def relative_error_classes(
 
 def by_class(observed: ArrayLike, predicted: ArrayLike, classes: ArrayLike, **options: Any) -> pd.DataFrame:
     """`criteria`, which takes the `options`, with a row for each class that has trees: a species, say."""
-    (y, fitted), kept = complete(observed, predicted)
-    labels = among(classes, kept)
-    columns = {name: among(values, kept).to_numpy() for name, values in options.items() if np.ndim(values)}
-    codes, names = pd.factorize(labels, sort=True)
-    order = np.argsort(codes, kind="stable")
-    edges = codes[order].searchsorted(np.arange(len(names) + 1))
-    found = [
-        criteria(y[rows], fitted[rows], **options | {name: values[rows] for name, values in columns.items()})
-        for rows in (order[start:stop] for start, stop in pairwise(edges))
-    ]
-    return pd.DataFrame(found, pd.Index(list(names), name=labels.name or "class"), list(LABELS))
+    names, found = _by_group(observed, predicted, classes, **options)
+    return pd.DataFrame(found, pd.Index(list(names), name=getattr(classes, "name", None) or "class"))
 
 
 def diameter_classes(dbh: ArrayLike, width: float | None = None) -> pd.Categorical:
