@@ -66,7 +66,7 @@ def test_a_leak_into_fitting_is_noticed(model, monkeypatch):
 
 @pytest.mark.parametrize("model", CALIBRATED.values(), ids=CALIBRATED)
 def test_a_leak_into_calibration_is_noticed(model, monkeypatch):
-    monkeypatch.setattr("dendrofit.evaluation.showing.visible", lambda plots, response, shown: plots)
+    monkeypatch.setattr("dendrofit.evaluation.examination.visible", lambda plots, response, shown: plots)
 
     assert movement(model) > 1e-3
 

@@ -10,13 +10,13 @@ import pandas as pd
 from dendrofit import progress
 from dendrofit.arrays import Floats
 from dendrofit.errors import DendrofitError, ModelError
+from dendrofit.evaluation.examination import Examination
 from dendrofit.evaluation.plan import Plan
-from dendrofit.evaluation.showing import predictions
 from dendrofit.models.contract import Fit, Model
 from dendrofit.parallel import Runner
 
 Predict = Callable[[Fit, pd.DataFrame, float], pd.DataFrame]
-_MOST_ROWS_FOR_WORKERS = 50_000  # each worker holds the table and a fit, so larger ones get workers only if asked
+_MOST_ROWS_IN_WORKERS = 500_000  # unless more workers are asked for: each holds the table and a fit, 4 kB a row
 _SURELY_LONG = 100_000  # predictions: no need to time a first fold, while the other cores wait
 
 
@@ -90,29 +90,29 @@ def cross_validate(
 
 
 def _usual_workers(plan: Plan) -> int | None:
-    if len(plan.frame) > _MOST_ROWS_FOR_WORKERS:
-        return 1
-    if len(plan.designs) * plan.scored.sum() < _SURELY_LONG:
+    most = min(len(plan.folds), max(_MOST_ROWS_IN_WORKERS // len(plan.frame), 1))
+    if most == len(plan.folds) and len(plan.designs) * plan.scored.sum() < _SURELY_LONG:
         return None
     from joblib import cpu_count
 
-    return min(cpu_count(), len(plan.folds))
+    return min(cpu_count(), most)
 
 
 def _fold(
     models: Mapping[str, Model], plan: Plan, fold: int, level: float, predict: Predict
 ) -> list[tuple[Floats, Fitted] | str]:
     """For each model, its predictions or the reason why it has none."""
-    rows, training, showings = plan.rows(fold), plan.hiding(fold), list(plan.showings(fold))
-    plots, scored = plan.frame.iloc[rows], (plan.folds[fold] & plan.scored)[rows]
+    rows, training = plan.rows(fold), plan.hiding(fold)
+    examination = Examination(plan.frame.iloc[rows], list(plan.showings(fold)))
+    scored = (plan.folds[fold] & plan.scored)[rows]
     outcomes: list[tuple[Floats, Fitted] | str] = []
     for model in models.values():
         try:
             with progress.listening(lambda _: None):  # a fit's own steps would drown the count of folds
                 fit = model.fit(training, plan.seed)
             values = np.full((len(plan.designs), 3, len(rows)), np.nan)
-            found = predictions(fit, plots, showings, lambda local, trees: predict(local, trees, level))
-            for showing, predicted in zip(showings, found, strict=True):
+            found = examination.predictions(fit, lambda local, trees: predict(local, trees, level))
+            for showing, predicted in zip(examination.showings, found, strict=True):
                 values[showing.design][:, showing.scored] = predicted
             outcomes.append((values[..., scored], Fitted.of(fit)))
         except (DendrofitError, ArithmeticError, RuntimeError, ValueError) as error:

@@ -12,8 +12,8 @@ import pandas as pd
 from dendrofit.arrays import Floats, Ints
 from dendrofit.errors import ModelError
 from dendrofit.evaluation.crossvalidation import HeldOut, cross_validate, needs_of
+from dendrofit.evaluation.examination import PREDICTED
 from dendrofit.evaluation.plan import Plan
-from dendrofit.evaluation.showing import PREDICTED
 from dendrofit.evaluation.significance import Difference, rmse_difference
 from dendrofit.inventory import DIAMETER_VARIABLES, Inventory, plot_codes
 from dendrofit.inventory.table import numbers, ranked

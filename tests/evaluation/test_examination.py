@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import dendrofit as dn
+from dendrofit.evaluation.examination import PREDICTED, Examination
 from dendrofit.evaluation.plan import Plan
-from dendrofit.evaluation.showing import PREDICTED, predictions
 
 DESIGNS = [dn.RandomTrees(1), dn.Thickest(2), dn.Spread(3), dn.NoTrees()]
 BY_PLOT = dn.Curve("naslund", random=[dn.Random(["a", "b"])])
@@ -28,7 +28,8 @@ def test_stacking_changes_only_the_number_of_calls(model, is_stacked):
     plan = Plan.of(trees, "height", ["dbh"], dn.HoldOutPlots(0.5), 3, 0).under(DESIGNS)
     fit, plots, showings, calls = model.fit(trees), trees.iloc[plan.rows(0)], list(plan.showings(0)), []
 
-    found = list(predictions(fit, plots, showings, lambda local, new: calls.append(new) or local.predict(new)))
+    examination = Examination(plots, showings)
+    found = list(examination.predictions(fit, lambda local, new: calls.append(new) or local.predict(new)))
 
     assert (len(calls) < len(showings)) == is_stacked
     for showing, values in zip(showings, found, strict=True):
