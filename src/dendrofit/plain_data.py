@@ -7,25 +7,34 @@ import datetime
 import math
 import sys
 from base64 import b64decode
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
 from enum import Enum
 from functools import cache
 from types import FunctionType, NoneType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from dendrofit.errors import DendrofitError
 
+Kind = TypeVar("Kind")
+
 _AS_THEY_ARE = {NoneType, bool, int, str}
 _SEQUENCES = {"list": list, "tuple": tuple}
 _CELLS = (datetime.date, datetime.time, datetime.timedelta, Decimal, bytes, pd.Period, pd.Interval)
+_declared: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {}
 
 
 class NotPlainError(TypeError):
     """The value holds something of the user's own, whose behaviour its data do not settle."""
+
+
+def declare(kind: type[Kind], contents: Callable[[Kind], Any], build: Callable[[Any], Kind]) -> None:
+    """Say how a class of ours that is neither a dataclass nor a named tuple is taken apart, and put together."""
+    _declared[kind] = contents, build
 
 
 def plain(value: Any) -> Any:
@@ -46,6 +55,8 @@ def plain(value: Any) -> Any:
         return ["array", value.dtype.str, value.shape, order, value.tobytes(order)]
     if isinstance(value, np.generic):
         return ["scalar", plain(np.asarray(value))]
+    if kind in _declared:
+        return ["record", _name(kind), plain(_declared[kind][0](value))]
     if isinstance(value, Enum):
         return ["record", _name(kind), plain(value.value)]
     if isinstance(value, DendrofitError):
@@ -120,6 +131,8 @@ def _record(name: str, values: list[Any]) -> Any:
     kind: Any = vars(sys.modules[module])[short]
     if _name(kind) != name:
         raise ValueError(f"{name} is not ours.")
+    if kind in _declared:
+        return _declared[kind][1](*values)
     if issubclass(kind, Enum | DendrofitError):
         return kind(*values)
     if (names := _fields(kind)) is None:

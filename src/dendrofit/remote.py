@@ -63,15 +63,16 @@ async def _greet(address: str) -> None:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """Dask logs with tracebacks what it also raises, and warns of differences that `Cluster.check` judges."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("distributed", "distributed.client"))}
     try:
+        for logger in levels:
+            logger.setLevel(logging.CRITICAL + 1)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="distributed")
             yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def active() -> "Cluster | None":

@@ -1,22 +1,40 @@
 """Many models on one table."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 
 from dendrofit import progress
 from dendrofit.errors import FitError
+from dendrofit.inventory.keys import Keys
 from dendrofit.inventory.table import Trees, as_frame
 from dendrofit.models.contract import Fit, Model
 from dendrofit.parallel import Runner
+from dendrofit.plain_data import declare
+from dendrofit.pools import Job, Result
+
+# Fits hold their groups' labels, which a run that resumes must keep.
+declare(Keys, lambda keys: json.dumps(keys.tuples), lambda text: Keys.of(map(tuple, json.loads(text))))
 
 
 def fit_many(models: Sequence[Model], trees: Trees, seed: int = 0, workers: int | None = None) -> list[Fit | FitError]:
     """Each model's fit, or the error that stopped it, made side by side. `workers` changes no result."""
-    results: list[Fit | FitError] = []
     frame = as_frame(trees)
-    for result in Runner(len(models), workers).map(_fit, [(model, frame, seed) for model in models]):
-        results.append(result)
-        progress.report(f"Fitting ({len(results)} of {len(models)})")
-    return results
+    return Fitting("Fitting", len(models), workers).all(_fit, [(model, frame, seed) for model in models])
+
+
+class Fitting:
+    """Makes `total` fits side by side, in one batch or several, and reports the count."""
+
+    def __init__(self, activity: str, total: int, workers: int | None) -> None:
+        self._runner, self._activity, self._done, self._total = Runner(total, workers), activity, 0, total
+
+    def all(self, function: Callable[..., Result], jobs: Sequence[Job]) -> list[Result]:
+        results = []
+        for result in self._runner.map(function, jobs):
+            results.append(result)
+            self._done += 1
+            progress.report(f"{self._activity} ({self._done} of {self._total})")
+        return results
 
 
 def _fit(model: Model, trees: Trees, seed: int) -> Fit | FitError:

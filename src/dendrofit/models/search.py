@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dendrofit import progress
 from dendrofit.arrays import Floats
 from dendrofit.display import Displayed
 from dendrofit.errors import DataError, DendrofitError, FitError, ModelError
@@ -19,8 +18,8 @@ from dendrofit.models.curve import Curve
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.form import Form
 from dendrofit.models.likelihood_ratio import contains
+from dendrofit.models.many import Fitting
 from dendrofit.models.parts import Correlation, Random, Variance
-from dendrofit.parallel import Runner
 
 MOST_CANDIDATES = 20_000
 Criterion = Literal["aic", "bic"]
@@ -90,14 +89,14 @@ def run(curves: Sequence[Curve], frame: pd.DataFrame, criterion: Criterion, work
     frame, dropped = _common_rows(forms, frame)
     results: dict[int, _Result] = {}
     done_by_equation: dict[object, list[int]] = {}
-    runner, order = Runner(len(curves), workers), sorted(range(len(curves)), key=lambda at: forms[at].df)
+    fitting = Fitting("Searching", len(curves), workers)
+    order = sorted(range(len(curves)), key=lambda at: forms[at].df)
     for _, wave in groupby(order, lambda at: forms[at].df):
         jobs = {at: _best_within(forms[at], done_by_equation.get(forms[at].equation, []), results) for at in wave}
         arguments = [(curves[at], frame, submodel) for at, submodel in jobs.items()]
-        for at, result in zip(jobs, runner.map(_fit, arguments), strict=True):
+        for at, result in zip(jobs, fitting.all(_fit, arguments), strict=True):
             results[at] = result
             done_by_equation.setdefault(forms[at].equation, []).append(at)
-            progress.report(f"Searching ({len(results)} of {len(curves)})")
 
     table = pd.DataFrame([_row(curve, results[at]) for at, curve in enumerate(curves)])
     table = table.sort_values(criterion, kind="stable")
