@@ -10,8 +10,8 @@ from sklearn.linear_model import LinearRegression
 import dendrofit as dn
 from dendrofit.evaluation import crossvalidation
 from dendrofit.evaluation.plan import Plan
+from dendrofit.workflows.contenders import specifications
 from dendrofit.workflows.contest import prepared
-from dendrofit.workflows.field import specifications
 
 DESIGNS = [dn.NoTrees(), dn.RandomTrees(2), dn.Thickest(2), dn.NearestMean(2), dn.Spread(2)]
 SMALL = {"hidden": 2, "epochs": 10}

@@ -7,7 +7,7 @@ from simulated import growth, inventory, mixed_stands
 
 import dendrofit as dn
 from dendrofit.reporting import comparison_report, design_report
-from dendrofit.workflows.field import FIELD
+from dendrofit.workflows.contenders import USUAL_MODELS
 
 TREES = mixed_stands(plots=15, trees=10).assign(height=lambda x: x["height"].clip(lower=3))
 PAIR = {"simple": dn.Curve("naslund"), "mixed": "naslund"}
@@ -126,7 +126,7 @@ def test_sparse_plots_and_missing_inputs_leave_every_row():
 
 
 def test_trees_alone_get_the_whole_field():
-    assert set(dn.compare(TREES, cv=dn.ByPlot(2), calibration=dn.Thickest(2), draws=2).ranking) == set(FIELD)
+    assert set(dn.compare(TREES, cv=dn.ByPlot(2), calibration=dn.Thickest(2), draws=2).ranking) == set(USUAL_MODELS)
 
 
 def test_without_plots_rows_are_held_out():

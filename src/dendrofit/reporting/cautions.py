@@ -4,7 +4,7 @@ import math
 
 from dendrofit.models.contract import POPULATION
 from dendrofit.reporting.page import counted
-from dendrofit.reporting.view import View, plain_name
+from dendrofit.reporting.view import View
 
 _PLACES = {"plot": "In plots with heights", POPULATION: "In plots without heights"}
 _FEW_TREES, _FEW_PLOTS = 30, 10
@@ -14,9 +14,8 @@ _SLIGHT_SHORTFALL = 0.03  # of the intervals' coverage
 def cautions(view: View) -> list[str]:
     result, level = view.result, view.result.level
     if result.validation.empty:
-        noun = plain_name(view.response) if view.unit(view.response) else f"{view.response} value"
         return [
-            f"These predictions were not tested on hidden {noun}s, so no expected error is given. Their "
+            f"These predictions were not tested on hidden {view.noun}s, so no expected error is given. Their "
             f"{100 * level:g}% intervals are the model’s own, and hold as far as these trees are like those it was "
             "fitted to."
         ]

@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.evaluation.criteria import LABELS
+from dendrofit.inventory.captions import caption
 from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import Picture, embedded
 from dendrofit.reporting.error_figures import SERIES, box_figure, histogram_figure, learning_figure, shares
 from dendrofit.reporting.figures import agreement_figure, residual_figure, running_mean, thinned
 from dendrofit.reporting.page import render
 from dendrofit.reporting.style import SMALL
-from dendrofit.reporting.view import plain_name
+from dendrofit.sampling.wording import after_measuring
 from dendrofit.workflows.comparison import Comparison
-from dendrofit.workflows.contest import Contest, measured
+from dendrofit.workflows.contest import Contest
 from dendrofit.workflows.designing import DesignAdvice
 
 MOST_MODELS, MOST_POINTS, MOST_SPECIES = 8, 700, 10
@@ -40,7 +41,7 @@ def comparison_report(result: Comparison) -> str:
         contest=contest,
         unit=contest.unit(contest.plan.response),
         design=str(design),
-        measured=measured(design),
+        measured=after_measuring(design),
         labels=LABELS,
         panels=dict(zip(points, _panels(contest, list(points.values()), errors), strict=True)) if points else {},
         boxes=embedded(box_figure(errors, label)) if points else None,
@@ -56,9 +57,7 @@ def design_report(result: DesignAdvice) -> str:
 
 
 def _label(contest: Contest, pattern: str, column: str | None = None) -> str:
-    column = column or contest.plan.response
-    words = pattern.format(plain_name(column))
-    return f"{words} ({unit})" if (unit := contest.unit(column)) else words
+    return caption(contest.inventory, column or contest.plan.response, pattern)
 
 
 def _panels(contest: Contest, points: list[pd.DataFrame], errors: list[np.ndarray]) -> list[Panels]:

@@ -8,7 +8,7 @@ from dendrofit.reporting.page import render
 from dendrofit.reporting.remarks import remarks
 from dendrofit.reporting.residuals import residuals
 from dendrofit.reporting.summaries import summary_tables
-from dendrofit.reporting.view import View, plain_name
+from dendrofit.reporting.view import View
 from dendrofit.workflows.imputation import Imputation
 from dendrofit.workflows.summaries import ONE_PLOT, Summaries
 
@@ -27,7 +27,7 @@ def imputation_report(
         preface=preface,
         result=result,
         view=view,
-        noun=plain_name(view.response) if view.unit(view.response) else f"{view.response} value",
+        noun=view.noun,
         level=f"{100 * result.level:g}%",
         scores=result.validation.to_dict("index"),
         overview=overview(view),
@@ -42,7 +42,7 @@ def imputation_report(
 
 def _usual_summaries(view: View, seed: int) -> Summaries | None:
     """None for a model of growth, whose rows are not a plot's trees, or for one that cannot draw its errors."""
-    if (view.response, view.across) != ("height", "dbh"):
+    if not view.is_height_by_diameter:
         return None
     try:
         return view.result.summaries(seed=seed)

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from dendrofit.inventory.captions import caption, unit_of
+from dendrofit.inventory.captions import plain_name as plain_name
 from dendrofit.inventory.table import Grouping, grouping, numbers
 from dendrofit.models.contract import Fit
 from dendrofit.workflows.filling import bounded_predictions
@@ -28,19 +30,26 @@ class View:
         numeric = [name for name in self.result.model.inputs if name in self.result.model.ranges]
         return "dbh" if "dbh" in numeric else next(iter(numeric), None)
 
+    @property
+    def is_height_by_diameter(self) -> bool:
+        return (self.response, self.across) == ("height", "dbh")
+
     def unit(self, column: str) -> str:
-        inventory = self.result.inventory
-        return {"dbh": inventory.dbh_unit, "height": inventory.height_unit}.get(column, "")
+        return unit_of(self.result.inventory, column)
+
+    @property
+    def noun(self) -> str:
+        """For one value of the response."""
+        return plain_name(self.response) if self.unit(self.response) else f"{self.response} value"
 
     def label(self, column: str, pattern: str = "{}") -> str:
-        words = pattern.format(plain_name(column))
-        return f"{words} ({unit})" if (unit := self.unit(column)) else words
+        return caption(self.result.inventory, column, pattern)
 
     @cached_property
     def group_columns(self) -> list[str]:
-        """What has a curve of its own: a plot at one visit or, for growth, a tree."""
+        """What gets a panel, whatever the model's own groups are: a plot at one visit or, for growth, a tree."""
         trees = self.result.screened.trees
-        is_growth = "tree" in trees and (self.response, self.across) != ("height", "dbh")
+        is_growth = "tree" in trees and not self.is_height_by_diameter
         return [name for name in ("plot", "tree" if is_growth else "visit") if name in trees]
 
     @property
@@ -95,7 +104,3 @@ class View:
     def _in_file_unit(self, column: str) -> np.ndarray:
         inventory = self.result.inventory
         return numbers(inventory.trees, column) / inventory.in_standard_units(column)
-
-
-def plain_name(column: str) -> str:
-    return "diameter" if column == "dbh" else column

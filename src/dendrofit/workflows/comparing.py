@@ -1,4 +1,4 @@
-"""compare."""
+"""compare: which model predicts held-out plots best."""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -12,8 +12,8 @@ from dendrofit.inventory import Inventory
 from dendrofit.models.contract import check_level
 from dendrofit.sampling import Design, NoTrees, RandomTrees, Split, Thickest
 from dendrofit.workflows.comparison import Comparison
+from dendrofit.workflows.contenders import Models, specifications
 from dendrofit.workflows.contest import Contest, prepared
-from dendrofit.workflows.field import Models, specifications
 from dendrofit.workflows.jobs import Source, read_trees
 
 USUAL_DESIGNS = (NoTrees(), RandomTrees(1), RandomTrees(3), Thickest(3), RandomTrees(5))

@@ -19,7 +19,8 @@ from dendrofit.evaluation.significance import identity_test, paired_t_test
 from dendrofit.inventory import plot_codes
 from dendrofit.models.contract import Fit
 from dendrofit.sampling import Design
-from dendrofit.workflows.contest import Contest, measured
+from dendrofit.sampling.wording import after_measuring
+from dendrofit.workflows.contest import Contest
 
 TABLES = (
     "leaderboard",
@@ -179,7 +180,7 @@ class Comparison(Displayed):
         if self.winner is None:
             return "No model can be recommended, as each failed in some fold."
         designs = dict.fromkeys([min(self.designs, key=lambda design: design.count), self.middle_design])
-        errors = (f"{self.contest.amount(self.contest.rmse(self.winner, x))} {measured(x)}" for x in designs)
+        errors = (f"{self.contest.amount(self.contest.rmse(self.winner, x))} {after_measuring(x)}" for x in designs)
         return f"Use “{self.winner}”: its error (RMSE) is {', and '.join(errors)}."
 
     @property
@@ -191,7 +192,7 @@ class Comparison(Displayed):
             return ["Too few plots were scored to tell the models apart with any confidence."]
         contest, rows = self.contest, self.differences.xs(self.winner, level="model")
         beaten = [
-            f"“{row.best}” is better by {contest.amount(row.difference)} {measured(design)}."
+            f"“{row.best}” is better by {contest.amount(row.difference)} {after_measuring(design)}."
             for design, row in zip(self.designs, rows.itertuples(), strict=True)
             if row.is_worse
         ]

@@ -16,32 +16,16 @@ from dendrofit.evaluation.examination import PREDICTED
 from dendrofit.evaluation.plan import Plan
 from dendrofit.evaluation.significance import Difference, rmse_difference
 from dendrofit.inventory import DIAMETER_VARIABLES, Inventory, plot_codes
+from dendrofit.inventory.captions import unit_of
 from dendrofit.inventory.table import numbers, ranked
 from dendrofit.models.contract import Model
 from dendrofit.models.stand import HEIGHT_VARIABLES, STAND_VARIABLES
-from dendrofit.sampling import ByPlot, ByRow, Design, NearestMean, RandomTrees, Split, Spread, Thickest
+from dendrofit.sampling import ByPlot, ByRow, Design, Split
 from dendrofit.workflows.filling import bounded_predictions
 from dendrofit.workflows.screening import Screened, screen
 
 _FEW_PLOTS = 10
 _MOST_FIT_NOTES = 3  # for each model
-_WORDS: dict[type, str] = {
-    RandomTrees: "{count} random {trees} a plot",
-    Thickest: "each plot’s {several}thickest {trees}",
-    NearestMean: "the {several}{trees} nearest each plot’s mean diameter",
-    Spread: "{count} {trees} spread over each plot’s diameters",
-}
-
-
-def in_words(design: Design) -> str:
-    count = design.count
-    if type(design) not in _WORDS or design.unit != "row":
-        return str(design)
-    return _WORDS[type(design)].format(count=count, several=f"{count} " * (count > 1), trees="tree" + "s" * (count > 1))
-
-
-def measured(design: Design) -> str:
-    return f"after measuring {in_words(design)}" if design.count else "with nothing measured in the plot"
 
 
 def prepared(
@@ -89,7 +73,7 @@ class Contest:
         return self.screened.inventory
 
     def unit(self, column: str) -> str:
-        return {"dbh": self.inventory.dbh_unit, "height": self.inventory.height_unit}.get(column, "")
+        return unit_of(self.inventory, column)
 
     def amount(self, value: float) -> str:
         """An error, in words."""

@@ -12,8 +12,9 @@ from dendrofit.display import Displayed
 from dendrofit.errors import DataError, FitError, ModelError
 from dendrofit.models.contract import Model
 from dendrofit.sampling import ByPlot, Design, NearestMean, NoTrees, RandomTrees, Split, Spread, Thickest
-from dendrofit.workflows.contest import Contest, in_words, measured, prepared
-from dendrofit.workflows.field import specifications
+from dendrofit.sampling.wording import after_measuring, in_words
+from dendrofit.workflows.contenders import specifications
+from dendrofit.workflows.contest import Contest, prepared
 from dendrofit.workflows.jobs import Source, read_trees
 
 WAYS: dict[str, Callable[[int], Design]] = {
@@ -123,7 +124,7 @@ class DesignAdvice(Displayed):
             best = self.table["rmse"].idxmin()
             return (
                 f"No design of up to {self.most} a plot reaches {amount(self.aim)}: the least error (RMSE) is "
-                f"{amount(self.table.loc[best, 'rmse'])} {measured(_design(*best))}."
+                f"{amount(self.table.loc[best, 'rmse'])} {after_measuring(_design(*best))}."
             )
         why = f"your target of {amount(self.aim)}" if self.target else f"{_NEARLY:.0%} of the least found"
         return (

@@ -9,7 +9,7 @@ from dendrofit.arrays import Floats, Ints
 from dendrofit.errors import ModelError
 from dendrofit.inventory.table import content_order, numbers, ranked
 from dendrofit.models.contract import Fit, any_of, check_draws
-from dendrofit.models.plausible import REACH, TALLEST
+from dendrofit.workflows.bounds import within_reach
 from dendrofit.workflows.screening import Screened
 
 _CELLS = 10_000_000  # values in one batch, which bounds the memory
@@ -37,10 +37,7 @@ def drawing_order(calibrated: Fit, trees: pd.DataFrame, rows: Ints) -> Ints:
 
 def joint_draws(calibrated: Fit, trees: pd.DataFrame, count: int, seed: int) -> Iterator[Floats]:
     """A value for every tree, `count` times, within the bounds of `bounded_predictions`."""
-    ranges, tallest = calibrated.ranges, np.inf
-    if calibrated.response == "height" and "dbh" in ranges:
-        trees = trees.assign(dbh=trees["dbh"].clip(upper=REACH * ranges["dbh"][1]))
-        tallest = TALLEST * ranges["height"][1]
+    trees, tallest = within_reach(calibrated, trees)
     # Batches of plots would each draw their own parameters, whose error all plots share.
     size = max(1, _CELLS // len(trees))
     starts = range(0, count, size)

@@ -14,7 +14,7 @@ from dendrofit.workflows.specification import specification
 Models: TypeAlias = Mapping[str, str | Model] | Sequence[str | Model] | str | Model
 
 # Each family's model, given the breast height: a specification, or a name that `impute` knows.
-FIELD: dict[str, Callable[[float], str | Model]] = {
+USUAL_MODELS: dict[str, Callable[[float], str | Model]] = {
     "simple": lambda x: Curve("naslund", breast_height=x),
     "generalized": lambda x: Curve("richards_dominant", breast_height=x),
     "correction factor": lambda x: CorrectionFactor(Curve("naslund", variance=Power("dbh"), breast_height=x)),
@@ -32,10 +32,10 @@ def specifications(
     if models is None:
         inventory.require("dbh", "height")
         has_plots = "plot" in inventory and inventory["plot"][inventory["height"].notna()].nunique() > 1
-        models = [name for name in FIELD if has_plots or name not in _NEED_PLOTS]
+        models = [name for name in USUAL_MODELS if has_plots or name not in _NEED_PLOTS]
     height = inventory.breast_height if breast_height is None else breast_height
     chosen = {
-        name: FIELD[model](height) if isinstance(model, str) and model in FIELD else model
+        name: USUAL_MODELS[model](height) if isinstance(model, str) and model in USUAL_MODELS else model
         for name, model in _by_name(models).items()
     }
     if (len(covariates) or breast_height is not None) and not any(isinstance(x, str) for x in chosen.values()):
