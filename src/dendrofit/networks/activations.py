@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from dendrofit.networks.native import Reals, inner
+from dendrofit.arrays import Reals
+from dendrofit.compiled import inner
 
 ACTIVATIONS = ("tanh", "logistic", "relu", "maxout")
 TANH, LOGISTIC, RELU, MAXOUT, LINEAR = range(5)

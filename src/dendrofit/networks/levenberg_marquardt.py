@@ -3,7 +3,7 @@
 import numpy as np
 
 from dendrofit.arrays import Floats, Ints
-from dendrofit.networks.native import entry
+from dendrofit.compiled import kernel
 from dendrofit.networks.objective import Epoch, Epochs, Objective, steepness
 from dendrofit.networks.passes import BLOCK, Workspace, linearise
 from dendrofit.networks.product import multiply, padded
@@ -48,7 +48,7 @@ def _normal_equations(objective: Objective, weights: Floats) -> tuple[Floats, Fl
     return gram, gram[-1, :-1] / len(objective.rows) + objective.penalty_gradient(weights)
 
 
-@entry
+@kernel
 def _accumulate(net: Workspace, x: Floats, y: Floats, chosen: Ints, gram: Floats, lines: Floats, strip: Floats) -> None:
     """Add the cross-products of [J e] to `gram`, holding only a block of J at a time."""
     side = len(gram)
@@ -64,7 +64,7 @@ def _accumulate(net: Workspace, x: Floats, y: Floats, chosen: Ints, gram: Floats
                     target[j] += source[j]
 
 
-@entry
+@kernel
 def _solve(gram: Floats, damping: Floats, vector: Floats, factor: Floats) -> None:
     """Divide `vector` by gram + diag(damping), through its Cholesky `factor`. NaN results if that is singular."""
     size = len(vector)

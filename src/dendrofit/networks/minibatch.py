@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dendrofit.arrays import Floats, Ints
-from dendrofit.networks.native import Reals, entry, inner
+from dendrofit.arrays import Floats, Ints, Reals
+from dendrofit.compiled import inner, kernel
 from dendrofit.networks.objective import Epoch, Epochs, Objective
 from dendrofit.networks.passes import Workspace, backpropagate
 from dendrofit.networks.recipe import Recipe
@@ -60,7 +60,7 @@ def _shuffle(order: Ints, draws: Floats) -> None:
         order[i], order[j] = order[j], order[i]
 
 
-@entry
+@kernel
 def _epoch(
     net: Workspace, x: Reals, y: Reals, order: Ints, draws: Floats, averages: Reals, rule: _Rule, steps: int
 ) -> float:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dendrofit.arrays import Floats
+from dendrofit.arrays import Floats, Reals
 from dendrofit.errors import DataError
 from dendrofit.networks import passes
 from dendrofit.networks.architecture import Architecture
-from dendrofit.networks.native import Reals
 from dendrofit.networks.settings import Settings
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dendrofit.arrays import Ints
+from dendrofit.arrays import Ints, Reals
+from dendrofit.compiled import inner, kernel, pasted_kernel
 from dendrofit.networks.activations import activate, differentiate
-from dendrofit.networks.native import Reals, entry, inlined_entry, inner
 from dendrofit.networks.product import SLACK, multiply, padded
 
 BLOCK = 64  # rows: few enough for a layer's values to stay in the processor's cache
@@ -83,7 +83,7 @@ def _collect(net: Workspace, first: int, rows: int, out: Reals) -> None:
         multiply(matrix[fan_in * columns :], net.zeros, one, slopes, 1, rows, columns, 0, 0)
 
 
-@entry
+@kernel
 def predict(net: Workspace, x: Reals, chosen: Ints, out: Reals) -> None:
     outputs = net.sums[len(net.plan) - 1]
     for first in range(0, len(chosen), BLOCK):
@@ -93,7 +93,7 @@ def predict(net: Workspace, x: Reals, chosen: Ints, out: Reals) -> None:
             out[first + row] = outputs[row]
 
 
-@entry
+@kernel
 def squared_errors(net: Workspace, x: Reals, y: Reals, chosen: Ints) -> float:
     outputs, squares = net.sums[len(net.plan) - 1], 0.0
     for first in range(0, len(chosen), BLOCK):
@@ -105,7 +105,7 @@ def squared_errors(net: Workspace, x: Reals, y: Reals, chosen: Ints) -> float:
     return squares
 
 
-@inlined_entry
+@pasted_kernel
 def backpropagate(net: Workspace, x: Reals, y: Reals, chosen: Ints) -> float:
     """Set the gradient of half the mean squared error of the `chosen` rows; return their sum of squared errors."""
     outputs, squares = net.sums[len(net.plan) - 1], 0.0
@@ -125,7 +125,7 @@ def backpropagate(net: Workspace, x: Reals, y: Reals, chosen: Ints) -> float:
     return squares
 
 
-@inlined_entry
+@pasted_kernel
 def linearise(net: Workspace, x: Reals, y: Reals, chosen: Ints, out: Reals) -> None:
     """Fill padded `out` with a line for each of at most BLOCK rows: its output's gradient, then its error."""
     size, rows = len(net.weights), len(chosen)

@@ -13,7 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
-from dendrofit.networks.native import Reals, inner
+from dendrofit.arrays import Reals
+from dendrofit.compiled import inner
 
 _TILE_BYTES = 64
 _TILE_ROWS = 4
