@@ -105,7 +105,7 @@ def squared_errors(net: Workspace, x: Reals, y: Reals, chosen: Ints) -> float:
     return squares
 
 
-@pasted_kernel
+@kernel  # Pasted into its caller, it would compile sooner, but take a third longer on a batch of one row.
 def backpropagate(net: Workspace, x: Reals, y: Reals, chosen: Ints) -> float:
     """Set the gradient of half the mean squared error of the `chosen` rows; return their sum of squared errors."""
     outputs, squares = net.sums[len(net.plan) - 1], 0.0
