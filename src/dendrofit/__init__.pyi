@@ -1,5 +1,6 @@
 # The public names. They load on first use, so that `dendrofit --help` waits for no numerical library.
 from . import studies as studies
+from .errors import ClusterError as ClusterError
 from .errors import DataError as DataError
 from .errors import DendrofitError as DendrofitError
 from .errors import FitError as FitError
@@ -39,6 +40,7 @@ from .models.parts import Factor as Factor
 from .models.parts import Power as Power
 from .models.parts import Random as Random
 from .models.published import published as published
+from .models.search import Search as Search
 from .models.sklearn_adapter import as_sklearn as as_sklearn
 from .models.stand import WithStandHeights as WithStandHeights
 from .models.stand_model import StandModel as StandModel
@@ -59,6 +61,9 @@ from .workflows.comparing import compare as compare
 from .workflows.comparison import Comparison as Comparison
 from .workflows.designing import DesignAdvice as DesignAdvice
 from .workflows.designing import design as design
+from .workflows.file_jobs import impute_file as impute_file
+from .workflows.file_jobs import predict_file as predict_file
+from .workflows.filled_file import FilledFile as FilledFile
 from .workflows.imputation import Imputation as Imputation
 from .workflows.jobs import fit as fit
 from .workflows.jobs import impute as impute
@@ -69,6 +74,3 @@ from .workflows.structure import search as search
 from .workflows.summaries import Summaries as Summaries
 
 __version__: str
-from .workflows.file_jobs import impute_file as impute_file
-from .workflows.file_jobs import predict_file as predict_file
-from .workflows.filled_file import FilledFile as FilledFile

@@ -11,7 +11,7 @@ from htmltools import Tag, TagChild, TagList, tags
 from dendrofit.app.pieces import chart, folded, listing, quiet
 from dendrofit.errors import DendrofitError
 from dendrofit.inventory import Columns, Inventory
-from dendrofit.inventory.reading import load_rows
+from dendrofit.inventory.loading import load_rows
 from dendrofit.inventory.source import Source
 from dendrofit.reporting.embedding import embedded
 from dendrofit.reporting.figures import Scale, curve_figure, thinned

@@ -18,8 +18,7 @@ from dendrofit.inventory.columns import JOIN_OPTIONS, LABELS, RING_OPTIONS, ROLE
 from dendrofit.inventory.inventory import Inventory
 from dendrofit.inventory.judgements import Judgements
 from dendrofit.inventory.labels import is_blank, plot_columns, read_labels, subtotals, with_filled_down
-from dendrofit.inventory.loading import RING_WIDTHS
-from dendrofit.inventory.loading import load_rows as load_rows
+from dendrofit.inventory.loading import RING_WIDTHS, load_rows
 from dendrofit.inventory.names import unused
 from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.quantities import area_unit, length_unit, read_quantity, stand_value_unit

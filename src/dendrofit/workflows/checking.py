@@ -13,6 +13,7 @@ from dendrofit.inventory.columns import LABELS
 from dendrofit.inventory.doubts import AT_BREAST_HEIGHT, at_breast_height, duplicated
 from dendrofit.models.suspects import marked, suspects
 
+_EXPECTED = ("dbh", "height", "plot")
 _STATISTICS = {"count": "n", "min": "minimum", "mean": "mean", "max": "maximum", "std": "sd"}
 _MOST_RUNS = 30
 
@@ -100,7 +101,7 @@ def check(trees: Location | pd.DataFrame | Inventory, *, breast_height: float | 
         for reason, rows in (aside | kept).items()
         if rows.any()
     ]
-    absent = [f"No {role} column was found. Name it with --{role}." for role in ("dbh", "height") if role not in frame]
+    absent = [f"No {role} column was found. Name it with --{role}." for role in _EXPECTED if role not in frame]
     return Check(inventory, _summary_table(inventory), tuple(doubts), (*absent, *inventory.notes))
 
 
