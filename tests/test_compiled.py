@@ -13,7 +13,6 @@ import dendrofit
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 
-NOBODY = 65534
 CALLED = "from dendrofit.compiled import kernel\n@kernel\ndef called():\n    return {}\n"
 CALLER = """
 from dendrofit import progress
@@ -32,7 +31,7 @@ with progress.listening(heard.append):
 
 @pytest.fixture
 def root():
-    with tempfile.TemporaryDirectory() as name:  # another user cannot enter pytest's folders
+    with tempfile.TemporaryDirectory() as name:  # which, unlike pytest's, cleans up read-only folders
         root = Path(name)
         (root / "dendrofit/sample").mkdir(parents=True)
         for module in "compiled.py", "progress.py":
@@ -48,14 +47,12 @@ def root():
 
 
 def run(root):
-    """As a user who is not root, and whose home is missing."""
+    """As a user whose home is missing. Root first gives up its right to write where permissions forbid it."""
     environment = {"HOME": str(root / "missing"), "TMPDIR": str(root / "tmp"), "PYTHONPATH": str(root)}
-    user = NOBODY if os.getuid() == 0 else None
     command = [sys.executable, "-m", "dendrofit.sample.caller"]
-    try:
-        done = subprocess.run(command, env=environment, cwd=root, user=user, capture_output=True, text=True)
-    except PermissionError:
-        pytest.skip("only root can run this Python")
+    if os.getuid() == 0:
+        command[:0] = shutil.which("setpriv") or pytest.skip("root needs setpriv"), "--bounding-set=-dac_override"
+    done = subprocess.run(command, env=environment, cwd=root, capture_output=True, text=True)
     assert not done.stderr
     return done.stdout.strip()
 
@@ -72,7 +69,7 @@ def test_a_read_only_installation_keeps_its_kernels_privately_and_never_stale(ro
 
 
 def test_a_folder_that_others_can_write_is_not_used(root):
-    folder = root / "tmp" / f"dendrofit-kernels-{os.getuid() or NOBODY}"
+    folder = root / "tmp" / f"dendrofit-kernels-{os.getuid()}"
     folder.mkdir()
     folder.chmod(0o777)
 

@@ -29,9 +29,14 @@ class Outcome(NamedTuple):
         return self.status == "converged"
 
 
+def leeway(problem: Problem) -> float:
+    """The factor on tolerances in deviance, whose rounding and roughness grow with the rows."""
+    return max(1.0, len(problem.response) / 20_000)
+
+
 def alternate(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome:
     residuals, rows, is_mixed = problem.residuals, len(problem.response), bool(problem.groups.levels)
-    tolerance = TOLERANCE * max(1.0, rows / 20_000)
+    tolerance = TOLERANCE * leeway(problem)
     residuals.follow(point.fitted)
     whitening = problem.whitening(dispersion.errors)
     previous, last_change, share, last_move = np.inf, np.inf, 1.0, None

@@ -183,6 +183,10 @@ class Elimination:
             effects[:-1] = self._kept[first : first + effects.shape[1]].T
         return effects
 
+    def explained(self) -> Floats:
+        """What each group's effects take from the working response's sum of squares."""
+        return np.square(self._kept[self.plan.taken[:, -1]]).sum(axis=0)
+
     def information(self) -> Floats:
         """Straight after `run`: by level, the sum of its groups' G+[random, random]."""
         return self.sums[self.plan.by_level]

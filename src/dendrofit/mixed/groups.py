@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrofit.arrays import Floats, Ints
+from dendrofit.arrays import Bools, Floats, Ints
 
 _BLOCK = 1024  # without groups, short blocks of rows still keep the cross-products in the processor's cache
 
@@ -62,6 +62,22 @@ class Groups:
         """The numbers of one level's groups."""
         first = sum(self.counts[:at])
         return slice(first, first + self.counts[at])
+
+    @cached_property
+    def outermost_sizes(self) -> Ints:
+        """The number of rows in each outermost group."""
+        return np.diff(self.levels[-1].starts)
+
+    def take(self, chosen: Bools) -> tuple["Groups", Ints, Ints]:
+        """The `chosen` outermost groups with all that they hold, then their numbers here, and their rows."""
+        is_kept = chosen[self.outermost]
+        is_kept[-1] = True
+        levels = [
+            level._replace(starts=np.append(0, np.diff(level.starts)[is_kept[self.of(at)]].cumsum()))
+            for at, level in enumerate(self.levels)
+        ]
+        rows = chosen.repeat(self.outermost_sizes).nonzero()[0]
+        return Groups(levels, len(rows), self.slots), is_kept.nonzero()[0], rows
 
     def no_effects(self) -> Floats:
         return np.zeros((self.size + 1, len(self.slots)))

@@ -4,19 +4,24 @@ The objective is the one that the alternation reports, N·log(cost) + log|V| at 
 ignores how log|V| depends on the point of linearisation, and so can drift for ever. Here it is minimised outright.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from dendrofit.arrays import Floats
-from dendrofit.mixed.alternation import TOLERANCE, Outcome
+from dendrofit.mixed.alternation import TOLERANCE, Outcome, leeway
 from dendrofit.mixed.elimination import solve
 from dendrofit.mixed.linear_step import Dispersion, coordinates
 from dendrofit.mixed.matrices import inverse_root
 from dendrofit.mixed.nonlinear_step import Penalised
 from dendrofit.mixed.problem import Point, Problem
 
+LAPLACE = "Laplace"
+
 _ROUNDS = 15
 _FLAT = 0.3  # the largest gradient that passes for a peak: a step from there would gain under 0.05 in deviance
 _STRIDE = 1.5  # of an error parameter in one round: a correlation thrown to 1 finds no gradient to come back by
+_PATIENCE = 10  # trials in a row that gain nothing: the search has reached the noise in the modes
 _PROBE = 1e-5  # of a standard error, for the differences that give second derivatives
 
 
@@ -24,20 +29,26 @@ def laplace(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome:
     """Rounds of BFGS, each in coordinates made afresh, because scales change a thousandfold along a ridge."""
     from scipy.optimize import minimize
 
-    previous, iterations = np.inf, 0
+    previous, iterations, ease = np.inf, 0, leeway(problem)
     for _ in range(_ROUNDS):
         problem.residuals.follow(point.fitted)
         search = _Search(problem, point, dispersion)
-        options = {"maxiter": 40, "gtol": 2e-3, "xrtol": 1e-7, "c2": 0.95}
-        iterations += minimize(search, np.zeros(search.size), jac=True, method="BFGS", options=options).nit
+        options = {"maxiter": 40, "gtol": 2e-3 * ease, "xrtol": 1e-7, "c2": 0.95}
+        with suppress(_StalledError):
+            minimize(search, np.zeros(search.size), jac=True, method="BFGS", options=options)
+        iterations += search.steps
         if search.deviance == np.inf:
-            return Outcome(point, dispersion, np.inf, iterations, "the curve became undefined", "Laplace")
+            return Outcome(point, dispersion, np.inf, iterations, "the curve became undefined", LAPLACE)
         point, dispersion = search.point, search.dispersion
         fall, previous = previous - search.deviance, search.deviance
-        if (abs(fall) if problem.residuals.follows_fit else fall) < 5 * TOLERANCE:
-            status = "converged" if search.steepness < _FLAT else "the likelihood has no smooth peak"
-            return Outcome(point, dispersion, search.deviance, iterations, status, "Laplace")
-    return Outcome(point, dispersion, previous, iterations, "the likelihood kept rising", "Laplace")
+        if (abs(fall) if problem.residuals.follows_fit else fall) < 5 * TOLERANCE * ease:
+            status = "converged" if search.steepness < _FLAT * ease**0.5 else "the likelihood has no smooth peak"
+            return Outcome(point, dispersion, search.deviance, iterations, status, LAPLACE)
+    return Outcome(point, dispersion, previous, iterations, "the likelihood kept rising", LAPLACE)
+
+
+class _StalledError(Exception):
+    """Ends a line search that would go on for a hundred trials."""
 
 
 class _Search:
@@ -45,7 +56,7 @@ class _Search:
 
     def __init__(self, problem: Problem, point: Point, dispersion: Dispersion) -> None:
         self.problem, self.point, self.dispersion, self.deviance = problem, point, dispersion, np.inf
-        self.steepness = np.inf
+        self.steepness, self.steps, self._idle = np.inf, 0, 0
         self._origin = point.fixed, dispersion.errors
         linear = Penalised(problem, dispersion.factors, problem.whitening(dispersion.errors)).linearised(point)
         variance = linear.total[-1, -1] / len(problem.response)
@@ -61,6 +72,9 @@ class _Search:
         self.size = len(point.fixed) + len(scales)
 
     def __call__(self, x: Floats) -> tuple[float, Floats]:
+        self._idle += 1
+        if self._idle > _PATIENCE:
+            raise _StalledError
         count, split = len(self._axes), self._bases.size
         fixed = self._origin[0] + self._axes @ x[:count]
         free = self._start + self._units * x[count:]
@@ -76,6 +90,8 @@ class _Search:
         gradient = np.append(by_fixed @ self._axes, by_free * self._units)
         if not np.isfinite(deviance + gradient.sum()):
             return self._refusal(x)
+        if deviance < self.deviance - TOLERANCE * leeway(self.problem) / 30:
+            self.steps, self._idle = self.steps + 1, 0
         if deviance < self.deviance:
             self.point, self.dispersion, self.deviance = point, dispersion, deviance
             self.steepness = float(np.linalg.norm(gradient))

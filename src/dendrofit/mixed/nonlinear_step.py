@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrofit.arrays import Floats, Ints
+from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.compiled import kernel
 from dendrofit.mixed.elimination import Elimination
 from dendrofit.mixed.matrices import factored
-from dendrofit.mixed.problem import Point, Problem
+from dendrofit.mixed.problem import DivisibleMean, Point, Problem
 from dendrofit.mixed.residuals import Whitening
+
+_MODE_ITERATIONS = 60  # a group stopped in a flat valley makes the Laplace approximation rough
+_FEWEST_DIVIDED = 3000  # rows: with fewer, a smaller problem costs more to set up than it saves
 
 
 class Step(NamedTuple):
@@ -42,15 +45,18 @@ class Penalised:
 
     def _costs(self, point: Point) -> tuple[float, Floats, float]:
         if point is not self._costed[0]:
-            groups, residuals = self.problem.groups, point.residual
-            if self.whitening.filter:
-                residuals = self.whitening.apply(residuals[None])[0]
-            rows = residuals, self.whitening.weights, point.columns[-1], groups.starts
-            costs = np.zeros(groups.counts[-1] if groups.levels else 1)
-            nesting = groups.offsets, groups.parent, groups.outermost
-            total, squares = _costs(*rows, point.effects, self._precision_roots, *nesting, costs)
-            self._costed = point, (total, costs, squares)
+            self._costed = point, self._sums(point.residual, point.columns[-1], point.effects)
         return self._costed[1]
+
+    def _sums(self, residuals: Floats, working: Floats, effects: Floats) -> tuple[float, Floats, float]:
+        groups = self.problem.groups
+        residuals = self.whitening.apply(residuals[None])[0] if self.whitening.filter else residuals
+        costs = np.zeros(groups.counts[-1] if groups.levels else 1)
+        rows = residuals, self.whitening.weights, working, groups.starts
+        total, squares = _costs(
+            *rows, effects, self._precision_roots, groups.offsets, groups.parent, groups.outermost, costs
+        )
+        return total, costs, squares
 
     def linearised(self, point: Point) -> Elimination:
         return self.problem.eliminate(self.problem.moments(point, self.whitening), len(point.fixed), self.factors)
@@ -65,28 +71,58 @@ class Penalised:
         return Step(row[:-1], linear.effects(row), cost)
 
     def modes(self, point: Point, tolerance: float, iterations: int = 50) -> Point:
-        """The best effects at these fixed effects, to within `tolerance` in cost. Each group halves its own step."""
+        """The best effects at these fixed effects, to within `tolerance` in cost.
+
+        Each outermost group has a step length of its own. A few that lag behind go on without the others.
+        """
         problem, outermost = self.problem, self.problem.groups.outermost
         costs = self.group_costs(point)
-        length = np.ones(len(costs))
-        for _ in range(iterations):
-            step = self.step(self.linearised(point), np.inf)
+        length, share = np.ones(len(costs)), tolerance / len(costs)
+        for done in range(iterations):
+            linear = self.linearised(point)
+            step = self.step(linear, np.inf)
             if not costs.sum() - step.cost > tolerance:
                 break
+            expected = costs - self._least_costs(point, linear)
+            if self._are_few(lagging := expected > share / 2):
+                return self._modes_of(lagging, point.fixed, point.effects, tolerance / 2, iterations - done)
             direction = _finite(step.effects - point.effects)
             for halvings in range(9):
                 trial = problem.at(point.fixed, point.effects + length[outermost, None] * direction)
-                trial_costs = self.group_costs(trial)
-                worse = trial_costs > costs + 1e-3 * tolerance / len(costs) + 1e-14 * costs
+                worse = self.group_costs(trial) > (1 + 1e-14) * costs + 1e-3 * share
+                if self._are_few(worse):
+                    effects = np.where(worse[outermost, None], point.effects, trial.effects)
+                    trial = self._modes_of(worse, point.fixed, effects, share * worse.sum() / 2, iterations - done)
+                    break
                 if not worse.any():
                     break
                 length[worse] *= 0.4 if halvings < 2 else 0.1 if halvings < 7 else 0.0
-            fall = costs.sum() - trial_costs.sum()
-            point, costs = trial, trial_costs
-            if not fall > 1e-3 * tolerance:
+            falls = costs - self.group_costs(trial)
+            point, costs = trial, self.group_costs(trial)
+            if not falls.sum() > 1e-3 * tolerance:
                 break
-            length = np.minimum(1.0, np.maximum(1.5 * length, 0.01))
+            # Where a parabola along this step has its foot. The next step will err in much the same way.
+            best = expected * length**2 / np.maximum(2 * expected * length - falls, 1e-280)
+            length = np.where(expected > 1e-3 * share, np.minimum(best, 3 * length).clip(0.01, 2.0), 1.0)
         return point
+
+    def _least_costs(self, point: Point, linear: Elimination) -> Floats:
+        """Each outermost group's, if the model were as linearised."""
+        groups, working = self.problem.groups, point.columns[-1]
+        squares = self._sums(working, working, groups.no_effects())[1]
+        return squares - np.bincount(groups.outermost[:-1], linear.explained())
+
+    def _are_few(self, chosen: Bools) -> bool:
+        problem, rows = self.problem, len(self.problem.response)
+        is_divisible = rows >= _FEWEST_DIVIDED and isinstance(problem.mean, DivisibleMean)
+        return is_divisible and bool(0 < problem.groups.outermost_sizes @ chosen < rows / 3)
+
+    def _modes_of(self, chosen: Bools, fixed: Floats, effects: Floats, tolerance: float, iterations: int) -> Point:
+        """The point at which only the `chosen` outermost groups have moved to their modes."""
+        part, numbers, rows = self.problem.take(chosen)
+        penalised, effects = Penalised(part, self.factors, self.whitening.take(rows)), effects.copy()
+        effects[numbers] = penalised.modes(part.at(fixed, effects[numbers]), tolerance, iterations).effects
+        return self.problem.at(fixed, effects)
 
     def modes_near(self, point: Point, fixed: Floats) -> Point:
         """The modes at other fixed effects, sought from where the model linearised at `point` expects them."""
@@ -94,8 +130,8 @@ class Penalised:
         trial = self.problem.at(fixed, _finite(effects))
         tolerance = 1e-6 * self.squares(point) / len(point.residual)
         if self.cost(trial) < 1.2 * self.cost(point):
-            return self.modes(trial, tolerance, 20)
-        return self._rescue(point, trial, tolerance, 20)
+            return self.modes(trial, tolerance, _MODE_ITERATIONS)
+        return self._rescue(point, trial, tolerance, _MODE_ITERATIONS)
 
     def minimise(
         self, point: Point, tolerance: float, iterations: int, linear: Elimination | None = None, slack: float = 0.0

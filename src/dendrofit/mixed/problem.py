@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from dendrofit.arrays import Floats, Ints
+from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.compiled import kernel
 from dendrofit.mixed.elimination import Elimination
 from dendrofit.mixed.groups import Groups
@@ -15,6 +15,17 @@ from dendrofit.mixed.residuals import Residuals, Whitening
 
 # From each parameter's value (a number, or one per row) to an array by rows: each derivative, then the mean itself.
 Mean: TypeAlias = Callable[[Sequence[float | Floats]], Floats]
+
+
+@dataclass(frozen=True)
+class DivisibleMean:
+    """A mean that can be narrowed to some of its rows, which spares work on large problems."""
+
+    evaluate: Mean
+    take: Callable[[Ints], Mean]
+
+    def __call__(self, values: Sequence[float | Floats]) -> Floats:
+        return self.evaluate(values)
 
 
 class Point(NamedTuple):
@@ -52,6 +63,13 @@ class Problem:
         columns, fitted, residual = self.mean(values), np.empty(rows), np.empty(rows)
         _linearise(self.response, effects, groups.random, groups.starts, columns, fitted, residual)
         return Point(fixed, effects, fitted, residual, columns)
+
+    def take(self, chosen: Bools) -> tuple["Problem", Ints, Ints]:
+        """The problem of the `chosen` outermost groups, then the numbers here of its groups, and of its rows."""
+        assert isinstance(self.mean, DivisibleMean)
+        groups, numbers, rows = self.groups.take(chosen)
+        part = Problem(self.response[rows], self.mean.take(rows), groups, self.residuals.take(rows), self.restricted)
+        return part, numbers, rows
 
     def whitening(self, free: Floats) -> Whitening:
         return self.residuals.whitening(*self.residuals.natural(free))

@@ -5,11 +5,12 @@ Each structure owns a slice of one unconstrained vector, scaled so that a change
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dendrofit.arrays import Floats
+from dendrofit.arrays import Floats, Ints
 from dendrofit.compiled import kernel
 from dendrofit.mixed.elementary import exp
 
@@ -51,6 +52,11 @@ class Whitening(NamedTuple):
     def apply(self, columns: Floats) -> Floats:
         return columns if self.filter is None else innovations(columns, *self.filter)
 
+    def take(self, rows: Ints) -> "Whitening":
+        """For rows that make up whole series."""
+        parts = self.filter and (self.filter[0][rows], self.filter[1][rows], self.filter[2][rows])
+        return Whitening(self.weights[rows], self.log_scale, parts)
+
 
 class Residuals:
     """A variance function and a correlation structure, on the rows of one problem.
@@ -81,6 +87,16 @@ class Residuals:
             self._longest = int(np.diff(np.isinf(gaps).nonzero()[0], append=rows).max(initial=1))
             self._whole_steps = bool((self._gaps == np.rint(self._gaps)).all())
 
+    def take(self, rows: Ints) -> "Residuals":
+        """For rows that make up whole series. The parameters keep their meaning."""
+        part = copy(self)
+        part.rows = len(rows)
+        if self._location:
+            part._transformed = self._transformed[rows]
+        if self.correlation:
+            part._gap_of_row = self._gap_of_row[rows]
+        return part
+
     def follow(self, fitted: Floats) -> None:
         """Hold the weights at these fitted values, if they depend on them."""
         if self.follows_fit:
@@ -88,7 +104,7 @@ class Residuals:
 
     def _use(self, covariate: Floats) -> None:
         assert self.variance
-        self._transformed = self.variance.transform(covariate)
+        self._transformed: Floats = self.variance.transform(covariate)
         if not self._location:
             centre = float(self._transformed.sum()) / self.rows
             self._location = centre, math.sqrt(np.square(self._transformed - centre).sum() / self.rows) or 1.0

@@ -53,7 +53,11 @@ def search(problem: Problem, start: Floats, floor: float, submodels: Sequence[Ou
     if not problem.groups.levels:
         return _best(attempts)
     submodels, origins = list(submodels), [start]
-    scale = _scale_parameter(problem, start)
+
+    def is_done() -> bool:
+        return is_sound(_best(attempts), min([floor, *(submodel.deviance for submodel in submodels)]))
+
+    scale, rough = _scale_parameter(problem, start), start
     is_simplest = all(level.parameters == (scale,) for level in problem.groups.levels)
     # With two parameters there is no ridge for the pooled curve to be lost on.
     if not is_simplest and (len(start) > 2 or not attempts[0].converged):
@@ -61,24 +65,33 @@ def search(problem: Problem, start: Floats, floor: float, submodels: Sequence[Ou
         base = from_start(simpler, start)
         base = base if base.converged else _attempt(simpler, start, None, by_laplace=True)
         if base.converged:
-            attempts.append(from_start(problem, base.point.fixed))
+            attempts.append(from_start(problem, rough := base.point.fixed))
             if all(scale in level.parameters for level in problem.groups.levels):
-                submodels.append(widened(base, simpler, problem))
+                submodels.append(_widened(base, simpler, problem))
             else:
-                origins.insert(0, base.point.fixed)
-    floor = min([floor, *(submodel.deviance for submodel in submodels)])
+                origins.insert(0, rough)
+    if is_done() or problem.restricted:
+        return _best(attempts)
+
+    # The Laplace approximation has many peaks, so it starts from the best model with one effect fewer.
+    unfitted = []
+    for smaller in _one_effect_fewer(problem):
+        if (fit := from_start(smaller, rough)).converged:
+            submodels.append(_widened(fit, smaller, problem))
+        else:
+            unfitted.append(smaller)
 
     def laplace_starts() -> Iterator[tuple[Floats, Dispersion | None]]:
         yield from ((x.point.fixed, x.dispersion) for x in sorted(submodels, key=lambda x: x.deviance))
         yield from ((fixed, None) for fixed in origins)
-        for dropped in problem.groups.random.tolist() if len(problem.groups.random) > 2 else ():
-            kept = [tuple(index for index in level.parameters if index != dropped) for level in problem.groups.levels]
-            if all(kept) and (fit := search(smaller := _with_random(problem, kept), start, floor)).converged:
-                yield fit.point.fixed, widened(fit, smaller, problem).dispersion
+        for smaller in unfitted:
+            if (fit := search(smaller, start, floor)).converged:
+                yield fit.point.fixed, _widened(fit, smaller, problem).dispersion
 
-    further = laplace_starts()
-    while not is_sound(_best(attempts), floor) and not problem.restricted and (origin := next(further, None)):
+    for origin in laplace_starts():
         attempts.append(_attempt(problem, *origin, by_laplace=True))
+        if is_done():
+            break
     return _best(attempts)
 
 
@@ -86,7 +99,7 @@ def is_sound(outcome: Outcome, floor: float) -> bool:
     return outcome.converged and outcome.deviance < floor + _MARGIN
 
 
-def widened(outcome: Outcome, small: Problem, large: Problem) -> Outcome:
+def _widened(outcome: Outcome, small: Problem, large: Problem) -> Outcome:
     """A submodel's outcome, with zero covariances for the effects that only the larger model has."""
     factors = np.zeros_like(large.groups.free)
     slots = large.groups.random.searchsorted(small.groups.random)
@@ -116,6 +129,14 @@ def _scale_parameter(problem: Problem, start: Floats) -> int:
     point = problem.at(start, problem.groups.no_effects())
     derivatives = point.columns[:-1]
     return int(np.argmax(np.nan_to_num(np.abs(derivatives @ point.fitted) / np.linalg.norm(derivatives, axis=1))))
+
+
+def _one_effect_fewer(problem: Problem) -> Iterator[Problem]:
+    """Nothing for two random parameters, whose submodel is the one in which only the level varies."""
+    for dropped in problem.groups.slots if len(problem.groups.slots) > 2 else ():
+        kept = [tuple(index for index in level.parameters if index != dropped) for level in problem.groups.levels]
+        if all(kept):
+            yield _with_random(problem, kept)
 
 
 def _with_random(problem: Problem, parameters: Sequence[tuple[int, ...]]) -> Problem:

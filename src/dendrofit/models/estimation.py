@@ -16,6 +16,7 @@ from dendrofit.errors import DataError, FitError
 from dendrofit.inventory.keys import Keys
 from dendrofit.mixed import strategy
 from dendrofit.mixed.alternation import Outcome
+from dendrofit.mixed.laplace import LAPLACE
 from dendrofit.mixed.matrices import inverse_root
 from dendrofit.mixed.nonlinear_step import Penalised
 from dendrofit.mixed.problem import Point, Problem
@@ -177,7 +178,7 @@ def conclude(training: Training, outcome: Outcome, pooled: Pooled) -> Conclusion
     linear = penalised.linearised(point)
     _require_identified(point, form)
     root = inverse_root(linear.total)
-    squares = penalised.cost(point) if outcome.method == "Laplace" else float(root[-1, -1]) ** -2
+    squares = penalised.cost(point) if outcome.method == LAPLACE else float(root[-1, -1]) ** -2
     # R's conventions: a mixed model's sigma is the maximum-likelihood one, and standard errors use N - p.
     scale = np.sqrt(squares / (count if groups.levels and not problem.restricted else count - fixed))
     measures = form.quantities(rows) | {form.equation.response: rows.numbers[form.equation.response]}

@@ -12,7 +12,7 @@ from dendrofit.equations.equation import Equation
 from dendrofit.errors import DataError
 from dendrofit.inventory.table import Grouping, crossed, grouping, numbers, plots_of, runs
 from dendrofit.mixed.groups import Groups, Level
-from dendrofit.mixed.problem import Mean, Problem
+from dendrofit.mixed.problem import DivisibleMean, Mean, Problem
 from dendrofit.mixed.residuals import Residuals
 from dendrofit.models.parts import ARMA11, FITTED, CompoundSymmetry, Correlation, Random, Variance
 from dendrofit.models.terms import Term, with_terms
@@ -155,6 +155,9 @@ class Form:
         curve = self.equation.program.bind(data, len(rows))
         return with_terms(curve, self.equation.parameters, self.terms, rows.designs)
 
+    def _divisible_mean(self, rows: Rows) -> Mean:
+        return DivisibleMean(self.mean(rows), lambda chosen: self._divisible_mean(rows.take(chosen)))
+
     def variance_covariate(self, rows: Rows) -> Floats | None:
         return rows.numbers[self.variance.on] if self.variance and self.variance.on != FITTED else None
 
@@ -208,7 +211,8 @@ class Form:
         ]
         gaps = self.gaps(rows) if self.correlation else None
         residuals = Residuals(len(rows), self.variance, self.variance_covariate(rows), self.correlation, gaps)
-        return Problem(response, self.mean(rows), Groups(nested, len(rows), self.slots), residuals, restricted)
+        mean = self._divisible_mean(rows)
+        return Problem(response, mean, Groups(nested, len(rows), self.slots), residuals, restricted)
 
 
 def _require_own_numbers(trees: Grouping, frame: pd.DataFrame) -> None:
