@@ -45,7 +45,7 @@ def dask(tmp_path_factory):
         client = stack.enter_context(Client(scheduler_file=file, timeout=60, set_as_default=False))
         client.wait_for_workers(2, timeout=60)
         address = json.loads(file.read_text())["address"]
-        yield SimpleNamespace(address=address, scheduler=scheduler, workers=workers, client=client)
+        yield SimpleNamespace(address=address, scheduler=scheduler, workers=workers, client=client, start=start)
 
 
 def executed(dask):
@@ -184,6 +184,29 @@ def test_the_lack_of_dask_is_explained(monkeypatch):
 
     with pytest.raises(ClusterError, match="pip install"):
         cluster("an address")
+
+
+def test_a_file_s_partitions_give_the_local_bytes_though_a_worker_dies(dask, exit_of, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("dendrofit.inventory.partitions.PARTITION_TREES", 200)
+    dn.fit(dn.example(plots=20), "stand").save("model.json")
+    dn.example(2).sample(frac=1, random_state=0).to_csv("trees.csv", index=False)
+    assert not exit_of("predict", "model.json", "trees.csv", "-o", "here.csv", "--batch-size", "500", "--no-report")
+    before, victim = executed(dask).sum(), dask.start("worker", "--no-nanny", "--nthreads", "1")
+    dask.client.wait_for_workers(3, timeout=60)
+    address = next(address for address, pid in dask.client.run(os.getpid).items() if pid == victim.pid)
+
+    def kill_while_it_has_jobs(activity):
+        if victim.poll() is None and activity.startswith("Predicting") and dask.client.processing()[address]:
+            victim.kill()
+            victim.wait()
+
+    with cluster(dask.address), progress.listening(kill_while_it_has_jobs):
+        dn.predict_file("model.json", "trees.csv", "there.csv")
+
+    assert victim.poll() is not None
+    assert executed(dask).sum() >= before + 11
+    assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
 
 
 def test_a_worker_killed_midway_changes_no_result(dask):

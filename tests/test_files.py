@@ -98,3 +98,12 @@ def test_new_files_have_the_usual_permissions_and_old_ones_keep_theirs(source):
     with staged(source, new):
         pass
     assert (source.stat().st_mode & 0o777, new.stat().st_mode) == (0o600, usual)
+
+
+def test_a_tilde_is_the_home_folder_in_an_output_as_in_an_input(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with staged("~/out.csv") as (draft,):
+        draft.write_text("new")
+    assert (tmp_path / "out.csv").read_text() == "new"
+    with pytest.raises(OutputError, match="also an input"):
+        check_outputs(["~/out.csv"], [tmp_path / "out.csv"])

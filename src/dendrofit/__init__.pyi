@@ -21,6 +21,7 @@ from .evaluation.significance import rmse_difference as rmse_difference
 from .inventory import Inventory as Inventory
 from .inventory import example as example
 from .inventory import read as read
+from .journal import resuming as resuming
 from .models.correction import CorrectionFactor as CorrectionFactor
 from .models.curve import Curve as Curve
 from .models.curve_fit import CurveFit as CurveFit

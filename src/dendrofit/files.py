@@ -25,7 +25,7 @@ _REMEDIES = {
 
 def check_outputs(outputs: Iterable[Location], inputs: Iterable[Location] = ()) -> None:
     """Refuse, before any work is done, outputs that would destroy a file or could not be written."""
-    targets, sources = [Path(path) for path in outputs], [Path(path) for path in inputs]
+    targets, sources = ([Path(path).expanduser() for path in paths] for paths in (outputs, inputs))
     with _explaining(targets):
         for number, target in enumerate(targets):
             if any(_same_file(target, source) for source in sources):
@@ -46,7 +46,7 @@ def check_outputs(outputs: Iterable[Location], inputs: Iterable[Location] = ()) 
 def staged(*paths: Location) -> Iterator[tuple[Path, ...]]:
     """Yield a draft for each path, with the same ending. The drafts replace the paths only if the block succeeds."""
     check_outputs(paths)
-    named = [Path(path) for path in paths]
+    named = [Path(path).expanduser() for path in paths]
     targets = [path.resolve() for path in named]  # Write through a link, as opening it would.
     drafts = tuple(
         target.with_name(f"{_DRAFT}{secrets.token_hex(8)}{path.suffix}")

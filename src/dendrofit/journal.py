@@ -17,7 +17,7 @@ import msgspec
 from dendrofit import progress
 from dendrofit.errors import DataError, FitError, ModelError
 from dendrofit.plain_data import NotPlainError, plain, rebuilt
-from dendrofit.pools import Job, Result
+from dendrofit.threads import Job, Result
 
 _OURS = re.compile(r"job-[0-9a-f]{64}\.(json|\d+\.draft)")  # nothing else in the folder is ever removed
 _ABSENT: Any = object()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from dendrofit import journal
 from dendrofit.errors import ClusterError
-from dendrofit.pools import Job, Result, on_threads, one_thread
+from dendrofit.threads import Job, Result, on_threads, one_thread
 
 if TYPE_CHECKING:
     from dendrofit.remote import Cluster

@@ -13,7 +13,7 @@ from multiprocessing import resource_tracker
 from joblib import Parallel, delayed
 
 from dendrofit.errors import WorkerKilledError
-from dendrofit.pools import Job, Result
+from dendrofit.threads import Job, Result
 
 
 def in_processes(function: Callable[..., Result], jobs: Sequence[Job], workers: int | None) -> Iterator[Result]:

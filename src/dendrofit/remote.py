@@ -13,13 +13,13 @@ from contextlib import contextmanager, suppress
 from pkgutil import resolve_name
 from typing import Any
 
-import cloudpickle  # type: ignore[import-untyped]
+import cloudpickle
 import distributed
 
 import dendrofit
 from dendrofit import progress
 from dendrofit.errors import ClusterError, DendrofitError
-from dendrofit.pools import Job, Result, ahead
+from dendrofit.threads import Job, Result, ahead
 
 CONNECT_SECONDS = 10.0
 WORKER_SECONDS = 30.0  # to wait for a first worker, or for one to replace the last

@@ -1,10 +1,68 @@
-"""Threads for whole tasks, and not within their linear algebra."""
+"""What every pool of threads or workers needs: results in order, few at a time, and one thread of linear algebra."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from functools import cache
+from typing import Any, TypeVar
 
-from dendrofit.pools import Item, Result, on_threads, one_thread
+import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found
+from threadpoolctl import ThreadpoolController
 
-__all__ = ["one_thread", "threaded"]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Job = tuple[Any, ...]
+
+_MOST_THREADS = 4  # the tasks hold the interpreter about a third of the time
+_controller = cache(ThreadpoolController)
+_lock, _limit, _holders = threading.Lock(), ExitStack(), 0
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """On a few hundred columns more threads gain little, change the rounding, and crawl on a busy machine."""
+    global _holders
+    with _lock:  # The limit is the whole process's, so only the last thread to leave lifts it.
+        if not _holders:
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
+
+
+def ahead(items: Iterable[Item], most: int) -> Iterator[Item]:
+    """The same items, drawn early: up to `most` at a time, counting the one in use."""
+    drawn: deque[Item] = deque()
+    for item in items:
+        drawn.append(item)
+        if len(drawn) >= most:
+            yield drawn.popleft()
+    while drawn:
+        yield drawn.popleft()
+
+
+def on_threads(function: Callable[..., Result], jobs: Iterable[Job], most: int | None = None) -> Iterator[Result]:
+    """Each job's result, in order, with at most `most` jobs drawn and not yet handed back."""
+    count = min(os.cpu_count() or 1, _MOST_THREADS, most or _MOST_THREADS)
+    with one_thread():
+        if count == 1:
+            yield from (function(*job) for job in jobs)
+            return
+        pool = ThreadPoolExecutor(count)
+        try:
+            futures = (pool.submit(copy_context().run, function, *job) for job in jobs)
+            yield from (future.result() for future in ahead(futures, most or 2 * count + 1))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C need not wait for the jobs that have begun
 
 
 def threaded(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

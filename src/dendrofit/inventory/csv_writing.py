@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from dendrofit.inventory.cells import is_numeric, matches, spellings
 from dendrofit.inventory.source import Dialect
-from dendrofit.pools import on_threads
+from dendrofit.threads import on_threads
 
 FORMULA = r"^(\s*[-+=@]|[\t\r])"
 # A signed number, or the dash that stands for a blank.

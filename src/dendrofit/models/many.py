@@ -10,7 +10,7 @@ from dendrofit.inventory.table import Trees, as_frame
 from dendrofit.models.contract import Fit, Model
 from dendrofit.parallel import Runner
 from dendrofit.plain_data import declare
-from dendrofit.pools import Job, Result
+from dendrofit.threads import Job, Result
 
 # Fits hold their groups' labels, which a run that resumes must keep.
 declare(Keys, lambda keys: json.dumps(keys.tuples), lambda text: Keys.of(map(tuple, json.loads(text))))
