@@ -1,6 +1,7 @@
 """The promises that every model keeps. A new kind of model joins by an entry in EVERY_MODEL."""
 
 import re
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,11 @@ EVERY_MODEL = [
 
 
 def stands(plots, seed):
+    return _stands(plots, seed).copy()
+
+
+@cache
+def _stands(plots, seed):
     trees = mixed_stands(plots, 12, seed)
     return dn.stand_variables(trees.drop(columns="height")).assign(height=trees["height"], year=trees.index % 12)
 

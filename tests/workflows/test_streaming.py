@@ -90,7 +90,9 @@ def awkward(trees, path):
     return path
 
 
-def test_an_awkward_file_is_read_as_in_memory(curve, trees, tmp_path):
+@pytest.mark.parametrize("partition", [500, 10**6])
+def test_an_awkward_file_is_read_as_in_memory(partition, curve, trees, tmp_path, monkeypatch):
+    monkeypatch.setattr(partitions, "PARTITION_TREES", partition)
     result = assert_as_in_memory(curve, awkward(trees, tmp_path / "trees.csv"), tmp_path, batch_size=97)
     assert result.plot_count == 40
     assert any(note.startswith("2 dead trees were set aside") for note in result.notes)
@@ -239,3 +241,17 @@ def test_notes_that_count_rows_can_be_saved_with_a_model(trees, tmp_path):
         model.save(tmp_path / "model.json")
         assert dn.load(tmp_path / "model.json").notes == model.notes
         assert any("factors (1)" in note for note in model.notes)
+
+
+def test_a_workbook_with_mixed_labels_streams_too(curve, trees, tmp_path):
+    trees[:300].assign(plot=trees["plot"].astype(object).replace(7, "7a")).to_excel(
+        tmp_path / "trees.xlsx", index=False
+    )
+    assert_as_in_memory(curve, tmp_path / "trees.xlsx", tmp_path)
+
+
+def test_no_plot_of_the_fitted_file_is_out_of_range(trees, tmp_path):
+    trees.assign(height=trees["dbh"] ** 0.8).dropna().to_csv(tmp_path / "trees.csv", index=False)
+    dn.impute_file(tmp_path / "trees.csv", tmp_path / "out.csv", "stand", validate=False)
+    notes = pd.read_csv(tmp_path / "out.csv", keep_default_na=False)["height_note"]
+    assert not notes.str.contains("(?:_dbh|_area) is outside").any()

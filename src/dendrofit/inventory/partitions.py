@@ -14,7 +14,6 @@ from dendrofit.inventory.table import _MOST_VISITS
 PARTITION_TREES = 125_000
 SAMPLE_TREES, SAMPLE_HEIGHTS = 250_000, 50_000  # in plots with heights
 SAMPLE_BARE_TREES = 50_000  # in plots without
-_FEWEST_SAMPLED = 30  # plots, however large, to tell how plots differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +40,14 @@ class Units:
         units = places.argsort().argsort()[linked]
         return Units(units, *(np.bincount(units, counts).astype(np.int64) for counts in (trees, heights)))
 
-    def sample(self) -> Bools:
-        """By cell. A small file is its own sample."""
+    def sample(self, fewest: int) -> Bools:
+        """By cell, with at least `fewest` units that have heights, however large. A small file is its own sample."""
         if self.trees.sum() <= SAMPLE_TREES + SAMPLE_BARE_TREES:
             return np.ones(len(self.of_cells), dtype=bool)
         has_heights = self.heights > 0
         fits = ((self.trees * has_heights).cumsum() <= SAMPLE_TREES) & (self.heights.cumsum() <= SAMPLE_HEIGHTS)
         bare_fits = (self.trees * ~has_heights).cumsum() <= SAMPLE_BARE_TREES
-        chosen = np.where(has_heights, fits | (has_heights.cumsum() <= _FEWEST_SAMPLED), bare_fits)
+        chosen = np.where(has_heights, fits | (has_heights.cumsum() <= fewest), bare_fits)
         chosen[0] |= not chosen.any()
         return chosen[self.of_cells]
 

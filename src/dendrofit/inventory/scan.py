@@ -76,11 +76,11 @@ class Scan:
         table = pd.concat([labels, own.astype(dict.fromkeys(categories, "category"))], axis=1)[self.cells.header]
         return replace(self.cells, table=table, row_numbers=rows[ROW].to_numpy(), notes=())
 
-    def gathered(self, chosen: Bools) -> Source:
+    def gathered(self, chosen: Bools) -> pa.Table:
         """Every tree of the `chosen` cells."""
         batches = map(self.shelf.get, range(len(self.last_rows)))
         rows = pa.concat_tables(batch.filter(chosen[batch[CELL].to_numpy()]) for batch in batches)
-        return self.source(rows.combine_chunks())
+        return rows.combine_chunks()
 
     def sort(self, partitions: Ints, onto: Shelf) -> None:
         """Move the trees to another shelf, each under the partition of its cell."""
@@ -166,7 +166,7 @@ class _Census:
     def count(self, rows: Source) -> Ints:
         """Returns each row's cell."""
         text, known = pa.large_string(), len(self._keys)
-        parts = [pa.array(rows.table[name], from_pandas=True).cast(text).fill_null("") for name in self._labels]
+        parts = [labels.cast(text).fill_null("") for labels in to_arrow(rows.table[self._labels], {}).columns]
         keys = pc.binary_join_element_wise(
             pa.repeat(pa.scalar("", text), len(rows.table)), *parts, pa.scalar("\x1f", text)
         )

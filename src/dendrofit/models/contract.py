@@ -105,8 +105,9 @@ def prediction_table(
     undefined = ~np.isfinite(values[0]) | lacking
     values[:, undefined] = np.nan
     outside = {
-        f"{name} {OUT_OF_RANGE}": ~undefined & ((inputs[name] < low) | (inputs[name] > high))
+        f"{name} {OUT_OF_RANGE}": ~undefined & ((inputs[name] < low - slack) | (inputs[name] > high + slack))
         for name, (low, high) in ranges.items()
+        for slack in [1e-9 * (high - low)]  # A plot's own values round differently among other plots.
     }
     notes = missing | {"the model is undefined here": undefined & ~lacking} | outside
     notes |= {text: rows & ~undefined for text, rows in remarks.items()}

@@ -70,7 +70,8 @@ class Screened:
             kinds["{count} {trees_were} exactly at breast height"] = (
                 at_breast_height(inventory, self.breast_height) & ~self.set_aside
             )
-        if "tree" in inventory:  # Unnumbered trees are often alike.
+        # Unnumbered trees are often alike, and an unread column may tell two stems of one tree apart.
+        if "tree" in inventory and not inventory.source.unread:
             kinds["{count} {trees_were} listed before with the same values, and kept"] = duplicated(inventory)
         found = {text: inventory.row_numbers[rows] for text, rows in kinds.items() if rows.any()}
         return [*self.assumptions, *(Counted(text + " ({rows}).", len(rows), rows) for text, rows in found.items())]

@@ -42,6 +42,7 @@ from dendrofit.workflows.naming import columns_named
 from dendrofit.workflows.specification import names_in, specification
 
 _WITHIN_PLOTS = {"tree", "core"}
+_PLOTS_TO_FIT = 30  # to tell how plots differ
 _READ_UNASKED = ("core", *STAND_VARIABLES, DOMINANT_SHARE, HEIGHT_RULE)
 
 
@@ -51,6 +52,7 @@ class Plan:
 
     names: tuple[set[str], set[str]]  # all of them, and those that group rows
     fill: Callable[[Inventory, Judgements], Imputation]
+    fewest_plots: int = 1  # in the sample
 
     @staticmethod
     def to_predict(model: Fit | Location, level: float) -> "Plan":
@@ -77,7 +79,7 @@ class Plan:
             spec = specification(model, trees, covariates, breast_height)
             return jobs.imputed(spec, jobs.screened_for(trees, spec, norms), level, validate, seed)
 
-        return Plan(names_in(model, covariates), fill)
+        return Plan(names_in(model, covariates), fill, _PLOTS_TO_FIT)
 
 
 def fill_file(plan: Plan, trees: Location, draft: Path, batch_size: int, reading: dict[str, Any]) -> FilledFile:
@@ -91,8 +93,10 @@ def fill_file(plan: Plan, trees: Location, draft: Path, batch_size: int, reading
         # First rows are no fair sample of sizes, so they are not asked about the units.
         cells = interpret(whole.cells, request.options, Judgements(judged, units=None)).trees
         _require_plots_on_every_row(cells, whole)
-        sampled = whole.gathered(Units.of(cells, whole.trees, whole.heights).sample())
-        sample = plan.fill(interpret(replace(sampled, notes=tuple(notes)), request.options, judged), norms)
+        sampled = whole.gathered(Units.of(cells, whole.trees, whole.heights).sample(plan.fewest_plots))
+        sample = plan.fill(
+            interpret(replace(whole.source(sampled), notes=tuple(notes)), request.options, judged), norms
+        )
 
         partitions = Units.of(cells, whole.trees, whole.heights, _links(sample.model, cells)).partitions()
         whole.sort(partitions, by_partition)
@@ -101,7 +105,9 @@ def fill_file(plan: Plan, trees: Location, draft: Path, batch_size: int, reading
         options = replace(request.options, join=None, join_sheet=None, join_on=None)
         job, counts = _Job(sample.model, sample.level, options, judged, norms, is_plots_own), Counter[str]()
         notes += [note for note in sample.counted_notes if not isinstance(note, Counted)]  # The parts count again.
-        for part in _filled_parts(job, whole, by_partition, int(partitions.max()) + 1):
+        count = int(partitions.max()) + 1
+        is_done = count == 1 and len(sampled) == whole.trees.sum()  # as with one huge plot
+        for part in [_Part.of(sample, sampled)] if is_done else _filled_parts(job, whole, by_partition, count):
             results.put(part.rows, whole.last_rows.searchsorted(part.rows[ROW].to_numpy()))
             counts.update(part.counts)
             notes += part.notes
@@ -143,6 +149,11 @@ class _Part(NamedTuple):
     counts: dict[str, int]
     notes: list[str]
 
+    @staticmethod
+    def of(result: Imputation, places: pa.Table) -> "_Part":
+        rows = to_arrow(result.added, {}).append_column(CELL, places[CELL]).append_column(ROW, places[ROW])
+        return _Part(rows, result.counts, result.counted_notes[len(result.inventory.source.notes) :])
+
 
 @dataclass(frozen=True)
 class _Job:
@@ -165,5 +176,4 @@ def _fill_part(job: _Job, source: Source, places: pa.Table) -> _Part:
     with progress.listening(lambda _: None):
         inventory = interpret(source, job.options, Judgements(job.judged))
         result = jobs.predicted(job.model, inventory, job.level, Judgements(job.norms), job.is_plots_own)
-    rows = to_arrow(result.added, {}).append_column(CELL, places[CELL]).append_column(ROW, places[ROW])
-    return _Part(rows, result.counts, result.counted_notes)
+    return _Part.of(result, places)
