@@ -6,6 +6,7 @@ go only through the library, at the large sizes. The exit status is 1 if dendrof
 
 import argparse
 import csv
+import subprocess
 import sys
 import tempfile
 import time
@@ -44,6 +45,14 @@ def planned(arguments):
                 sizes = [size for size in sizes if size in (arguments.size or SIZES)]
                 if sizes and interface in (arguments.interface or INTERFACES) and shape in (arguments.shape or SHAPES):
                     yield Line(feature.name, interface, shape, rows), sizes
+
+
+def compile_kernels(folder):
+    """A command has no first run to discard, so the one-time compilation is done here. Faults show in the table."""
+    for name in "impute-auto", "predict":
+        feature = FEATURES[name]
+        case = Case.simulated(folder, feature.shapes[0], feature.small, feature.measured, feature.ending)
+        subprocess.run([sys.executable, "-m", "dendrofit", *feature.ways["command"](case)], capture_output=True)
 
 
 def fill_in(line, sizes, folder, timeout):
@@ -97,6 +106,7 @@ def main():
     lines, feature = {}, None
     print(table.KEY)
     with tempfile.TemporaryDirectory() as folder:
+        compile_kernels(Path(folder))
         for line, sizes in plan:
             if line.feature != feature:
                 print(table.heading(line), flush=True)

@@ -174,11 +174,11 @@ _FEATURES = [
         {"library": totals, "command": predicting("filled.csv", "--no-report", "--total", f"volume={VOLUME}")},
     ),
     Feature("stand", 2000, 20_000, {"library": library("stand_variables"), "command": command("stand", "stand.csv")}),
-    Feature("search", 1000, 10_000, {"library": library("search"), "command": command("fit", "best.json", "--search")}),
+    Feature("search", 300, 3000, {"library": library("search"), "command": command("fit", "best.json", "--search")}),
     Feature(
         "growth",
-        500,
-        5000,
+        250,
+        2500,
         {
             "library": library("fit", "growth_korf"),
             "command": command("fit", "growth.json", "--model", "growth_korf"),
