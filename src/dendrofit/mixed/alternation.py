@@ -29,14 +29,9 @@ class Outcome(NamedTuple):
         return self.status == "converged"
 
 
-def leeway(problem: Problem) -> float:
-    """The factor on tolerances in deviance, whose rounding and roughness grow with the rows."""
-    return max(1.0, len(problem.response) / 20_000)
-
-
 def alternate(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome:
     residuals, rows, is_mixed = problem.residuals, len(problem.response), bool(problem.groups.levels)
-    tolerance = TOLERANCE * leeway(problem)
+    tolerance = TOLERANCE * problem.leeway
     residuals.follow(point.fitted)
     whitening = problem.whitening(dispersion.errors)
     previous, last_change, share, last_move = np.inf, np.inf, 1.0, None
@@ -64,7 +59,9 @@ def alternate(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome
         if _has_stalled(motions):
             return Outcome(point, dispersion, linear.deviance, len(motions), "the estimates kept moving")
         previous, last_change = linear.deviance, change
-        moved = penalised.minimise(point, 1e-6, 8 if is_mixed else 100, eliminated, slack=0.1 * is_mixed)
+        moved = penalised.minimise(
+            point, 1e-6 * problem.leeway, 8 if is_mixed else 100, eliminated, slack=0.1 * is_mixed
+        )
         move = moved.fitted - point.fitted
         if last_move is not None:
             turn = float(move @ last_move) / float(last_move @ last_move + 1e-300)

@@ -17,6 +17,7 @@ from dendrofit.mixed.problem import Problem
 from dendrofit.mixed.tape import play
 
 REACH = 0.4  # how far the error parameters may move on one quadratic expansion of the moments
+_SLACK = 1e-4  # the share of its gain that a search may leave to the next, whose model will have moved anyway
 
 
 class Coordinates(NamedTuple):
@@ -184,7 +185,7 @@ def _search(
             room = 0.1 + 0.5 * abs(place[i]) if direction[i] * place[i] < 0 else 1 + abs(place[i])
             longest = max(longest, abs(direction[i]) / room)
         # One small forecast may only mean that the Hessian has not yet met a flat direction.
-        settled = settled + 1 if -descent < tolerance else 0
+        settled = settled + 1 if -descent < tolerance + _SLACK * (first - best) else 0
         if settled == 2 or not abs(descent) > 0:
             break
         length = 1 / longest

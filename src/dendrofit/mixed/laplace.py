@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from dendrofit.arrays import Floats
-from dendrofit.mixed.alternation import TOLERANCE, Outcome, leeway
+from dendrofit.mixed.alternation import TOLERANCE, Outcome
 from dendrofit.mixed.elimination import solve
 from dendrofit.mixed.linear_step import Dispersion, coordinates
 from dendrofit.mixed.matrices import inverse_root
@@ -29,7 +29,7 @@ def laplace(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome:
     """Rounds of BFGS, each in coordinates made afresh, because scales change a thousandfold along a ridge."""
     from scipy.optimize import minimize
 
-    previous, iterations, ease = np.inf, 0, leeway(problem)
+    previous, iterations, ease = np.inf, 0, problem.leeway
     for _ in range(_ROUNDS):
         problem.residuals.follow(point.fitted)
         search = _Search(problem, point, dispersion)
@@ -90,7 +90,7 @@ class _Search:
         gradient = np.append(by_fixed @ self._axes, by_free * self._units)
         if not np.isfinite(deviance + gradient.sum()):
             return self._refusal(x)
-        if deviance < self.deviance - TOLERANCE * leeway(self.problem) / 30:
+        if deviance < self.deviance - TOLERANCE * self.problem.leeway / 30:
             self.steps, self._idle = self.steps + 1, 0
         if deviance < self.deviance:
             self.point, self.dispersion, self.deviance = point, dispersion, deviance

@@ -58,7 +58,8 @@ class LinearStep:
                 if not (problem.groups.levels or len(dispersion.errors)) or not abs(before) < 1e100:
                     return LinearFit(dispersion, linear, before, gain)
                 search.restart(coordinates(problem, linear, dispersion))
-            first, deviance = search.run(_expand(problem, point, dispersion.errors, moments), _TOLERANCE)
+            expansion = _expand(problem, point, dispersion.errors, moments)
+            first, deviance = search.run(expansion, _TOLERANCE * problem.leeway)
             fall = (first if before is None else before) - deviance
             gain += fall
             dispersion = Dispersion(search.linear.factors.copy(), dispersion.errors + search.change)

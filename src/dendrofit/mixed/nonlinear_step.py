@@ -139,13 +139,16 @@ class Penalised:
         """Levenberg-Marquardt, until the cost stops falling.
 
         `tolerance` is in units of the residual variance. With `slack`, a step that does what the linearised model
-        expected, to within that share of its gain, is the last: the caller is about to move the target anyway.
+        expected, to within that share of its gain, is the last, and so is one that can gain almost nothing beside the
+        first: the caller is about to move the target anyway.
         """
         problem, cost, damping = self.problem, self.cost(point), 0.0
+        enough = None
         for _ in range(iterations):
             linear = linear or self.linearised(point)
             step = self.step(linear, damping)
             expected, negligible = cost - step.cost, tolerance * cost / len(problem.response)
+            enough = slack**3 * min(expected, cost / len(problem.response)) if enough is None else enough
             if not math.isfinite(step.cost):
                 break
             trial = problem.at(point.fixed + step.change, step.effects)
@@ -164,7 +167,9 @@ class Penalised:
                 point, cost = trial, trial_cost
             if fall > 0 or is_poor:  # mending a trial uses the linearisation's memory
                 linear = None
-            if not damping and (expected < negligible or abs(fall - expected) < slack * min(expected, cost)):
+            if not damping and (
+                expected < max(negligible, enough) or abs(fall - expected) < slack * min(expected, cost)
+            ):
                 break
             if fall > 0.25 * expected:
                 damping = damping / 5 if damping > 1e-9 and expected > negligible else 0.0

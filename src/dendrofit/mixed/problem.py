@@ -52,6 +52,11 @@ class Problem:
         if not self.response.flags.carray:
             object.__setattr__(self, "response", self.response.copy())
 
+    @property
+    def leeway(self) -> float:
+        """The factor on tolerances in deviance, whose rounding and roughness grow with the rows."""
+        return max(1.0, len(self.response) / 20_000)
+
     def at(self, fixed: Floats, effects: Floats) -> Point:
         groups, rows = self.groups, len(self.response)
         values: list[float | Floats] = fixed.tolist()
