@@ -30,6 +30,11 @@ def as_frame(trees: Trees) -> pd.DataFrame:
     return frame
 
 
+def column_names(frame: pd.DataFrame) -> list[Any]:
+    names = frame.columns.array
+    return list(names.__arrow_array__().to_pylist() if isinstance(names, pd.arrays.ArrowStringArray) else names)
+
+
 def column(frame: pd.DataFrame, name: str) -> pd.Series:
     try:
         values = frame[name]

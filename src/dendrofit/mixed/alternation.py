@@ -43,7 +43,7 @@ def alternate(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome
         if len(dispersion.errors):
             whitening = problem.whitening(dispersion.errors)
         penalised = Penalised(problem, dispersion.factors, whitening)
-        eliminated = linear.linear if share == 1 else penalised.linearised(point)
+        eliminated = linear.elimination if share == 1 else penalised.linearised(point)
         distance = (eliminated.total[-1, -1] / eliminated.factorise() - 1) * rows
         change, pending = abs(previous - linear.deviance), 10 * abs(linear.gain) + 10 * abs(distance)
         motions.append(change + pending)
@@ -53,7 +53,7 @@ def alternate(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome
         rate = min(1.0, 0.03 + 3 * change / last_change) if 0 < last_change < np.inf and share == 1 else 1.0
         if rate * change + pending < tolerance:
             # Cross-products of a diverged fit are rounding error, and can stand still. The rows tell.
-            is_sound = penalised.squares(point) < 1.01 * eliminated.total[-1, -1]
+            is_sound = penalised.costs(point).squares < 1.01 * eliminated.total[-1, -1]
             status = "converged" if is_sound else "the estimates diverged"
             return Outcome(point, linear.dispersion, linear.deviance, len(motions), status)
         if _has_stalled(motions):

@@ -31,7 +31,7 @@ class Dispersion(NamedTuple):
 
 class LinearFit(NamedTuple):
     dispersion: Dispersion
-    linear: Elimination
+    elimination: Elimination
     deviance: float
     gain: float  # how far the deviance fell
 

@@ -24,31 +24,29 @@ class Step(NamedTuple):
     cost: float  # that the linearised model expects there
 
 
+class Costs(NamedTuple):
+    total: float
+    by_group: Floats  # of each outermost group; infinite where the mean or a derivative is undefined
+    squares: float  # the total without its penalties
+
+
 class Penalised:
     """The cost r'·R^-1·r + Σ b'·D^-1·b, and the ways of lowering it."""
 
     def __init__(self, problem: Problem, factors: Floats, whitening: Whitening) -> None:
         self.problem, self.factors, self.whitening = problem, factors, whitening
         self._precision_roots = factored(factors @ factors.swapaxes(1, 2), factors.shape[1])[1]
-        self._costed: tuple[Point | None, tuple[float, Floats, float]] = None, (0.0, factors, 0.0)
+        self._costed: Point | None = None
 
     def cost(self, point: Point) -> float:
-        return self._costs(point)[0]
+        return self.costs(point).total
 
-    def group_costs(self, point: Point) -> Floats:
-        """The cost of each outermost group; infinite where the mean or a derivative is undefined."""
-        return self._costs(point)[1]
+    def costs(self, point: Point) -> Costs:
+        if point is not self._costed:
+            self._costed, self._last = point, self._sums(point.residual, point.columns[-1], point.effects)
+        return self._last
 
-    def squares(self, point: Point) -> float:
-        """The cost without its penalties."""
-        return self._costs(point)[2]
-
-    def _costs(self, point: Point) -> tuple[float, Floats, float]:
-        if point is not self._costed[0]:
-            self._costed = point, self._sums(point.residual, point.columns[-1], point.effects)
-        return self._costed[1]
-
-    def _sums(self, residuals: Floats, working: Floats, effects: Floats) -> tuple[float, Floats, float]:
+    def _sums(self, residuals: Floats, working: Floats, effects: Floats) -> Costs:
         groups = self.problem.groups
         residuals = self.whitening.apply(residuals[None])[0] if self.whitening.filter else residuals
         costs = np.zeros(groups.counts[-1] if groups.levels else 1)
@@ -56,7 +54,7 @@ class Penalised:
         total, squares = _costs(
             *rows, effects, self._precision_roots, groups.offsets, groups.parent, groups.outermost, costs
         )
-        return total, costs, squares
+        return Costs(total, costs, squares)
 
     def linearised(self, point: Point) -> Elimination:
         return self.problem.eliminate(self.problem.moments(point, self.whitening), len(point.fixed), self.factors)
@@ -76,7 +74,7 @@ class Penalised:
         Each outermost group has a step length of its own. A few that lag behind go on without the others.
         """
         problem, outermost = self.problem, self.problem.groups.outermost
-        costs = self.group_costs(point)
+        costs = self.costs(point).by_group
         length, share = np.ones(len(costs)), tolerance / len(costs)
         for done in range(iterations):
             linear = self.linearised(point)
@@ -89,7 +87,7 @@ class Penalised:
             direction = _finite(step.effects - point.effects)
             for halvings in range(9):
                 trial = problem.at(point.fixed, point.effects + length[outermost, None] * direction)
-                worse = self.group_costs(trial) > (1 + 1e-14) * costs + 1e-3 * share
+                worse = self.costs(trial).by_group > (1 + 1e-14) * costs + 1e-3 * share
                 if self._are_few(worse):
                     effects = np.where(worse[outermost, None], point.effects, trial.effects)
                     trial = self._modes_of(worse, point.fixed, effects, share * worse.sum() / 2, iterations - done)
@@ -97,19 +95,20 @@ class Penalised:
                 if not worse.any():
                     break
                 length[worse] *= 0.4 if halvings < 2 else 0.1 if halvings < 7 else 0.0
-            falls = costs - self.group_costs(trial)
-            point, costs = trial, self.group_costs(trial)
+            point, costs, falls = trial, self.costs(trial).by_group, costs - self.costs(trial).by_group
             if not falls.sum() > 1e-3 * tolerance:
                 break
             # Where a parabola along this step has its foot. The next step will err in much the same way.
             best = expected * length**2 / np.maximum(2 * expected * length - falls, 1e-280)
-            length = np.where(expected > 1e-3 * share, np.minimum(best, 3 * length).clip(0.01, 2.0), 1.0)
+            length = np.where(
+                expected > 1e-3 * share, np.maximum(np.minimum(best, np.minimum(3 * length, 2)), 0.01), 1.0
+            )
         return point
 
     def _least_costs(self, point: Point, linear: Elimination) -> Floats:
         """Each outermost group's, if the model were as linearised."""
         groups, working = self.problem.groups, point.columns[-1]
-        squares = self._sums(working, working, groups.no_effects())[1]
+        squares = self._sums(working, working, groups.no_effects()).by_group
         return squares - np.bincount(groups.outermost[:-1], linear.explained())
 
     def _are_few(self, chosen: Bools) -> bool:
@@ -128,7 +127,7 @@ class Penalised:
         """The modes at other fixed effects, sought from where the model linearised at `point` expects them."""
         effects = self.linearised(point).effects(np.append(fixed - point.fixed, -1))
         trial = self.problem.at(fixed, _finite(effects))
-        tolerance = 1e-6 * self.squares(point) / len(point.residual)
+        tolerance = 1e-6 * self.costs(point).squares / len(point.residual)
         if self.cost(trial) < 1.2 * self.cost(point):
             return self.modes(trial, tolerance, _MODE_ITERATIONS)
         return self._rescue(point, trial, tolerance, _MODE_ITERATIONS)
@@ -182,9 +181,9 @@ class Penalised:
     def _rescue(self, point: Point, trial: Point, tolerance: float, iterations: int = 4) -> Point:
         """Keep a step in the fixed effects, but mend the groups that it threw too far."""
         groups = self.problem.groups
-        costs = self.group_costs(trial)
+        costs = self.costs(trial).by_group
         for effects in 0.5 * (point.effects + trial.effects), groups.no_effects():
-            other = self.group_costs(self.problem.at(trial.fixed, effects))
+            other = self.costs(self.problem.at(trial.fixed, effects)).by_group
             if (better := other < costs).any():
                 trial = self.problem.at(trial.fixed, np.where(better[groups.outermost, None], effects, trial.effects))
                 costs = np.minimum(costs, other)

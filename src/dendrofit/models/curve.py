@@ -7,13 +7,12 @@ from itertools import pairwise
 from numbers import Real
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from dendrofit.equations.entry import Entry
 from dendrofit.equations.equation import Equation, entry_for, resolve
 from dendrofit.errors import ModelError
-from dendrofit.inventory.table import Trees, as_frame, column
+from dendrofit.inventory.table import Trees, as_frame, column, column_names
 from dendrofit.models import estimation
 from dendrofit.models.form import Form
 from dendrofit.models.parts import Correlation, Factor, Random, Variance
@@ -110,7 +109,7 @@ class Curve:
         return equation
 
     def prepare(self, frame: pd.DataFrame) -> estimation.Training:
-        columns = np.asarray(frame.columns).tolist()
+        columns = column_names(frame)
         form = Form(self.resolve(columns), (), tuple(self.random), self.variance, self.correlation)
         for name in {name for level in self.random for name in level.columns}.difference(columns):
             column(frame, name)  # only a fit cannot do without

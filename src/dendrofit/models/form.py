@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.equations.equation import Equation
 from dendrofit.errors import DataError
-from dendrofit.inventory.table import Grouping, crossed, grouping, numbers, plots_of, runs
+from dendrofit.inventory.table import Grouping, column_names, crossed, grouping, numbers, plots_of, runs
 from dendrofit.mixed.groups import Groups, Level
 from dendrofit.mixed.problem import DivisibleMean, Mean, Problem
 from dendrofit.mixed.residuals import Residuals
@@ -124,18 +124,22 @@ class Form:
         designs = [term.design(frame) for term in self.terms]
         averaged = np.any([rows for _, rows in designs], axis=0) if designs else np.zeros(len(frame), dtype=bool)
 
+        present, by_column = set(column_names(frame)), dict[str, Grouping]()
+
         def groups(columns: tuple[str, ...]) -> Grouping:
-            columns = tuple(name for name in columns if name in frame.columns or name not in ("plot", "core"))
+            columns = tuple(name for name in columns if name in present or name not in ("plot", "core"))
             if not columns:
                 return plots_of(frame)
-            if not with_response and not set(columns) <= set(frame.columns):
+            if not with_response and not present.issuperset(columns):
                 return Grouping(np.full(len(frame), -1), [])
-            by_visit = self._is_by_visit and "plot" in columns and "visit" in frame.columns
-            return grouping(frame, (*columns, "visit") if by_visit else columns)
+            if "plot" in columns and "visit" in present and self._is_by_visit:
+                columns += ("visit",)
+            by_column.update((name, grouping(frame, [name])) for name in columns if name not in by_column)
+            return reduce(crossed, map(by_column.__getitem__, columns))
 
         groupings = [groups(level.columns) for level in self.random]
-        if with_response and self.random and self.random[0].columns[0] == "tree" and "plot" in frame.columns:
-            _require_own_numbers(groupings[0] if len(self.random[0].columns) == 1 else grouping(frame, ["tree"]), frame)
+        if with_response and self.random and self.random[0].columns[0] == "tree" and "plot" in present:
+            _require_own_numbers(by_column["tree"], frame)
         series = None
         if self.correlation:
             series = groups(self.series_columns) if self.correlation.by else groupings[-1]
