@@ -98,11 +98,7 @@ class Penalised:
             point, costs, falls = trial, self.costs(trial).by_group, costs - self.costs(trial).by_group
             if not falls.sum() > 1e-3 * tolerance:
                 break
-            # Where a parabola along this step has its foot. The next step will err in much the same way.
-            best = expected * length**2 / np.maximum(2 * expected * length - falls, 1e-280)
-            length = np.where(
-                expected > 1e-3 * share, np.maximum(np.minimum(best, np.minimum(3 * length, 2)), 0.01), 1.0
-            )
+            length = np.where(expected > 1e-3 * share, _best_length(length, expected, falls), 1.0)
         return point
 
     def _least_costs(self, point: Point, linear: Elimination) -> Floats:
@@ -142,7 +138,7 @@ class Penalised:
         first: the caller is about to move the target anyway.
         """
         problem, cost, damping = self.problem, self.cost(point), 0.0
-        enough = None
+        enough, length = None, 1.0
         for _ in range(iterations):
             linear = linear or self.linearised(point)
             step = self.step(linear, damping)
@@ -150,7 +146,8 @@ class Penalised:
             enough = slack**3 * min(expected, cost / len(problem.response)) if enough is None else enough
             if not math.isfinite(step.cost):
                 break
-            trial = problem.at(point.fixed + step.change, step.effects)
+            effects = step.effects if length == 1 else point.effects + length * (step.effects - point.effects)
+            trial = problem.at(point.fixed + length * step.change, effects)
             trial_cost = self.cost(trial)
             is_poor = trial_cost - step.cost > max(min(0.75 * expected, 0.1 * step.cost), negligible)
             if is_poor and problem.groups.levels:
@@ -170,6 +167,8 @@ class Penalised:
                 expected < max(negligible, enough) or abs(fall - expected) < slack * min(expected, cost)
             ):
                 break
+            is_smooth = not (damping or is_poor) and 0.25 * expected < fall < 0.05 * cost
+            length = float(_best_length(length, expected, fall)) if is_smooth else 1.0
             if fall > 0.25 * expected:
                 damping = damping / 5 if damping > 1e-9 and expected > negligible else 0.0
             elif expected < negligible or damping > 1e6:
@@ -190,6 +189,12 @@ class Penalised:
             if costs.max() < np.inf:
                 return self.modes(trial, tolerance, iterations)
         return trial
+
+
+def _best_length(length: Floats | float, expected: Floats | float, fall: Floats | float) -> Floats:
+    """Where a parabola along the last step has its foot. Gauss-Newton's next step will err in much the same way."""
+    foot = expected * length**2 / np.maximum(2 * expected * length - fall, 1e-280)
+    return np.maximum(np.minimum(foot, np.minimum(3 * length, 2)), 0.01)
 
 
 def _finite(values: Floats) -> Floats:
