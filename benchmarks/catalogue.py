@@ -30,14 +30,15 @@ def suitable(path: Path, trees: pd.DataFrame) -> Iterator[str]:
 
 def outcomes(path: Path) -> Iterator[str]:
     try:
-        trees = dn.read(path).trees
+        inventory = dn.read(path)
+        trees = inventory.trees
         if path.name.startswith("hd_"):
             trees = dn.stand_variables(trees)
     except DendrofitError as error:
         print(f"  {path.name} is not suitable: {error}")
         return
     for name in suitable(path, trees):
-        ways = {"mixed": partial(dn.fit, path, name), "plain": partial(dn.Curve(name).fit, trees)}
+        ways = {"mixed": partial(dn.fit, inventory, name), "plain": partial(dn.Curve(name).fit, trees)}
         for way, fit in ways.items():
             try:
                 fitted = fit()

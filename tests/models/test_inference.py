@@ -143,3 +143,10 @@ def test_a_row_that_divides_by_zero_is_left_out_with_a_note():
 def test_trees_of_different_plots_are_never_merged():
     with pytest.raises(dn.DataError, match="plot/tree"):
         dn.Curve(KORF_FORMULA, random=[dn.Random(["a"], "tree")]).fit(growth())
+
+
+@pytest.mark.parametrize("seed", [-1, 0.5, None])
+def test_a_bad_seed_is_named(seed):
+    trees = dn.example()
+    with pytest.raises(dn.ModelError, match="seed must be a whole number"):
+        dn.Curve("naslund").fit(trees).simulate(trees, seed=seed)

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dendrofit.arrays import Floats, Ints
-from dendrofit.compiled import inner, kernel
+from dendrofit.compiled import inner, kernel, pasted_kernel
 from dendrofit.mixed.elimination import Elimination
 from dendrofit.mixed.matrices import SMALLEST_PIVOT, TINY, cross_products, factorise
 from dendrofit.mixed.problem import Problem
 from dendrofit.mixed.tape import play
 
 REACH = 0.4  # how far the error parameters may move on one quadratic expansion of the moments
+_MOST_EVALUATIONS = 400
 _SLACK = 1e-4  # the share of its gain that a search may leave to the next, whose model will have moved anyway
 
 
@@ -31,7 +32,7 @@ def profiled(factor: Floats, logdet: float, rows: int, restricted: bool) -> floa
     """-2 log-likelihood, from a stack of one Cholesky factor of C'·V^-1·C."""
     fixed = factor.shape[1] - 1
     freedom = rows - fixed if restricted else rows
-    value = logdet + freedom * (1 + np.log(2 * np.pi / freedom * factor[0, fixed, fixed] ** 2))
+    value = logdet + freedom * (1 + np.log(2 * np.pi / freedom) + 2 * np.log(factor[0, fixed, fixed]))
     for a in range(fixed if restricted else 0):
         value += 2 * np.log(factor[0, a, a])
     return value
@@ -101,33 +102,21 @@ def _search(
 ) -> tuple[float, float, float]:
     """BFGS with backtracking. Returns the first and the least deviance, and log|V|. It ends at the best place."""
     place, gradient, trial, slope = vectors[_PLACE], vectors[_GRADIENT], vectors[_TRIAL], vectors[_SLOPE]
-    direction, bent = vectors[_DIRECTION], vectors[_BENT]
-    count, split, size, width, tops = len(place), bases.size, bases.shape[1], top.shape[2], top.shape[1]
-    terms, corner = len(expansion), expansion.shape[1] - width * width
+    direction, count = vectors[_DIRECTION], vectors.shape[1]
     first, best, length, descent, settled, logdet = np.inf, np.inf, 1.0, 0.0, 0, 0.0
-    for evaluations in range(401):
-        is_over = evaluations == 400 or length == 0
+    for evaluations in range(_MOST_EVALUATIONS + 1):
+        is_over = evaluations == _MOST_EVALUATIONS or length == 0
         for i in range(count):
             trial[i], slope[i] = place[i] if is_over else place[i] + length * direction[i], 0.0
-        for entry in range(split):  # L = basis·T
-            at, i, j = entry // (size * size), entry // size % size, entry % size
-            shared[entry] = 0.0
-            for k in range(size):
-                shared[entry] += bases[at, i, k] * trial[(at * size + k) * size + j]
-        i = j = 0
-        for term in range(terms):
-            weight = shared[split + term] = (trial[split + i - 1] if i else 1.0) * (trial[split + j - 1] if j else 1.0)
-            for entry in range(width * width):
-                flat_total[entry] = (flat_total[entry] if term else 0.0) + weight * expansion[term, corner + entry]
-            i, j = (i, j + 1) if j < i else (i + 1, 0)
+        _unpack(trial, bases, expansion, shared, flat_total)
         play(upward, offsets, parent, shared, memory, sums)
         cross_products(taken, signs, blocks, no_slots, present, flat_total)
         factorise(total, SMALLEST_PIVOT, TINY, factor, top)
         logdet = sums[0]
         value = profiled(factor, logdet, rows, restricted)
-        for i in range(split, count):
+        for i in range(bases.size, count):
             excess = trial[i] - min(max(trial[i], -REACH), REACH)  # a soft wall where the expansion is not trusted
-            value += 10 * rows * excess**2
+            value += 10 * rows * excess * excess
             slope[i] = 20 * rows * excess
         first = first if evaluations else value
         if is_over:
@@ -138,43 +127,11 @@ def _search(
             length = length if -length * descent > 1e-3 * tolerance else 0.0
             continue
 
-        for a in range(width):
-            top[0, tops - 1, a] *= np.sqrt(rows - tops + 1)
+        for a in range(top.shape[2]):  # the sum of squares enters the deviance once for each degree of freedom
+            top[0, -1, a] *= np.sqrt(rows - top.shape[1] + 1)
         play(adjoints, offsets, parent, shared, memory, sums)
-        for entry in range(split):  # 2·basis'·(derivative by L·L')·L
-            at, k, j = entry // (size * size), entry // size % size, entry % size
-            for pair in range(size * size):
-                by_factor = sums[terms + at * size * size + pair] * shared[(at * size + pair % size) * size + j]
-                slope[entry] += 2 * bases[at, pair // size, k] * by_factor
-        i, j = 1, 0
-        for term in range(1, terms):
-            by_term = sums[term]
-            for t in range(tops):
-                for a in range(width):
-                    for b in range(a + 1):
-                        by_term += (
-                            (1 + (a != b)) * top[0, t, a] * top[0, t, b] * expansion[term, corner + a * width + b]
-                        )
-            slope[split + i - 1] += by_term * (trial[split + j - 1] if j else 1.0)
-            if j:
-                slope[split + j - 1] += by_term * trial[split + i - 1]
-            i, j = (i, j + 1) if j < i else (i + 1, 0)
-
-        curvature, bending = 0.0, 0.0
-        for i in range(count):
-            direction[i] *= length
-            bent[i] = 0.0
-            for j in range(count):
-                bent[i] += inverse_hessian[i, j] * (slope[j] - gradient[j])
-            curvature += (slope[i] - gradient[i]) * direction[i]
-            bending += (slope[i] - gradient[i]) * bent[i]
-        # Where there is no curvature, the search is leaving a saddle, and strides out.
-        turn = 1 / curvature if curvature > 0 else 0.0
-        stretch = (1 + bending * turn) * turn if turn else -2 / (length * descent) if descent < 0 else 0.0
-        for i in range(count):
-            for j in range(count):
-                crossed = bent[i] * direction[j] + direction[i] * bent[j]
-                inverse_hessian[i, j] += stretch * direction[i] * direction[j] - turn * crossed
+        _add_slopes(trial, bases, expansion, shared, top, sums, slope)
+        _learn_curvature(inverse_hessian, direction, length, descent, gradient, slope, vectors[_BENT])
         best, descent, longest = value, 0.0, 1.0
         for i in range(count):
             place[i], gradient[i], direction[i] = trial[i], slope[i], 0.0
@@ -190,3 +147,67 @@ def _search(
             break
         length = 1 / longest
     return first, best, logdet
+
+
+@pasted_kernel
+def _unpack(place: Floats, bases: Floats, expansion: Floats, shared: Floats, total: Floats) -> None:
+    """Put each L = basis·T and each term's weight in `shared`, and the weighted sum of the terms' totals in `total`."""
+    split, size, corner = bases.size, np.uint64(bases.shape[1]), expansion.shape[1] - len(total)
+    for entry in range(np.uint64(split)):
+        at, row, column = entry // (size * size), entry // size % size, entry % size
+        value = 0.0
+        for k in range(size):
+            value += bases[at, row, k] * place[(at * size + k) * size + column]
+        shared[entry] = value
+    i = j = 0
+    for term in range(len(expansion)):
+        weight = shared[split + term] = (place[split + i - 1] if i else 1.0) * (place[split + j - 1] if j else 1.0)
+        for cell in range(len(total)):
+            total[cell] = (total[cell] if term else 0.0) + weight * expansion[term, corner + cell]
+        i, j = (i, j + 1) if j < i else (i + 1, 0)
+
+
+@pasted_kernel
+def _add_slopes(
+    place: Floats, bases: Floats, expansion: Floats, shared: Floats, top: Floats, adjoints: Floats, slope: Floats
+) -> None:
+    """The chain rule back through `_unpack`, from the derivatives by each term's weight and by each L·L'."""
+    split, size, terms, width = bases.size, np.uint64(bases.shape[1]), np.uint64(len(expansion)), top.shape[2]
+    for entry in range(np.uint64(split)):
+        at, row, column = entry // (size * size), entry // size % size, entry % size
+        for pair in range(size * size):
+            by_factor = adjoints[terms + at * size * size + pair] * shared[(at * size + pair % size) * size + column]
+            slope[entry] += 2 * bases[at, pair // size, row] * by_factor
+    i, j, corner = 1, 0, expansion.shape[1] - width * width
+    for term in range(1, len(expansion)):
+        by_term = adjoints[term]
+        for t in range(top.shape[1]):
+            for a in range(width):
+                for b in range(a + 1):
+                    product = top[0, t, a] * top[0, t, b] * expansion[term, corner + a * width + b]
+                    by_term += product if a == b else 2 * product
+        slope[split + i - 1] += by_term * (place[split + j - 1] if j else 1.0)
+        if j:
+            slope[split + j - 1] += by_term * place[split + i - 1]
+        i, j = (i, j + 1) if j < i else (i + 1, 0)
+
+
+@pasted_kernel
+def _learn_curvature(
+    inverse_hessian: Floats, step: Floats, length: float, descent: float, before: Floats, after: Floats, bent: Floats
+) -> None:
+    """The BFGS update, from the gradient `before` and `after` a `length` of a `step`."""
+    curvature, bending = 0.0, 0.0
+    for i in range(len(step)):
+        step[i] *= length
+        bent[i] = 0.0
+        for j in range(len(step)):
+            bent[i] += inverse_hessian[i, j] * (after[j] - before[j])
+        curvature += (after[i] - before[i]) * step[i]
+        bending += (after[i] - before[i]) * bent[i]
+    # Where there is no curvature, the search is leaving a saddle, and strides out.
+    turn = 1 / curvature if curvature > 0 else 0.0
+    stretch = (1 + bending * turn) * turn if turn else -2 / (length * descent) if descent < 0 else 0.0
+    for i in range(len(step)):
+        for j in range(len(step)):
+            inverse_hessian[i, j] += stretch * step[i] * step[j] - turn * (bent[i] * step[j] + step[i] * bent[j])

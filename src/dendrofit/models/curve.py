@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from dendrofit.checks import require_breast_height
 from dendrofit.equations.entry import Entry
 from dendrofit.equations.equation import Equation, entry_for, resolve
 from dendrofit.errors import ModelError
@@ -65,8 +66,7 @@ class Curve:
         object.__setattr__(self, "start", {name: float(value) for name, value in (self.start or {}).items()})
         if not all(map(math.isfinite, self.start.values())):
             raise ModelError(f"Starting values must be finite, not {self.start}.")
-        if not 0 <= self.breast_height <= 3:
-            raise ModelError(f"Breast height is in metres, usually 1.3 or 1.37, not {self.breast_height:g}.")
+        require_breast_height(self.breast_height)
         self._check_nesting()
 
     def _check_nesting(self) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from dendrofit.arrays import Floats, Ints
+from dendrofit.checks import require_count
 from dendrofit.display import Displayed
 from dendrofit.equations.parser import parse
 from dendrofit.equations.program import evaluate
@@ -19,6 +20,7 @@ from dendrofit.inventory.table import Trees, as_frame
 from dendrofit.mixed.alternation import Outcome
 from dendrofit.models import estimation, inference
 from dendrofit.models.calibration import Calibration, calibrate
+from dendrofit.models.conclusion import conclude
 from dendrofit.models.contract import AVERAGED, POPULATION, check_draws, check_level, least_possible, prediction_table
 from dendrofit.models.curve import Curve
 from dendrofit.models.estimates import Effects, Estimates, Record
@@ -46,7 +48,7 @@ class CurveFit(Displayed):
     @staticmethod
     def of(spec: Curve, training: estimation.Training, outcome: Outcome, pooled: estimation.Pooled) -> "CurveFit":
         form = training.form
-        estimates, record, recurring, effects = estimation.conclude(training, outcome, pooled)
+        estimates, record, recurring, effects = conclude(training, outcome, pooled)
         fit = CurveFit(
             spec, form, estimates, record, recurring, fitted_effects=effects, rows=training.rows, index=training.index
         )
@@ -265,6 +267,7 @@ class CurveFit(Displayed):
     def draws(self, rows: Rows, count: int, seed: int) -> Floats:
         """What `simulate` tabulates: draws by rows."""
         check_draws(count, len(rows))
+        require_count("seed", seed, 0)
         if not self.sigma:
             raise ModelError("This curve was given no sigma, so its errors cannot be drawn.")
         usable, result = rows.finite(), np.full((count, len(rows)), np.nan)

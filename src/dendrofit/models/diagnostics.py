@@ -1,12 +1,15 @@
-"""Doubts about a fit that converged."""
+"""Parameters that the data cannot tell apart, and other doubts about a fit."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from dendrofit.arrays import Floats
+from dendrofit.errors import FitError
 from dendrofit.mixed.elimination import Elimination
 from dendrofit.mixed.matrices import exceeds, inverse_root
+from dendrofit.mixed.problem import Point
 from dendrofit.models.estimates import Estimates
 from dendrofit.models.form import Form, Rows
 
@@ -25,6 +28,16 @@ def confounded(derivatives: Floats, names: Sequence[str], within: float = 1e-13)
     if values[0] > within:
         return []
     return [name for name, weight in zip(names, vectors[:, 0], strict=True) if abs(weight) > 0.01]
+
+
+def require_identified(point: Point, form: Form) -> None:
+    if tangled := confounded(point.columns[:-1], form.coefficients):
+        if "e" in tangled and re.search(r"\be\s*(\^|\*\*)", form.equation.formula):
+            raise FitError("In an equation, e is a parameter like any other. For Euler's number, write exp(...).")
+        what = f"the parameters {', '.join(tangled[:8])} apart" if tangled[1:] else f"what {tangled[0]} should be"
+        raise FitError(
+            f"These data cannot tell {what}. Simplify the equation, and check each column's spelling and values."
+        )
 
 
 def warnings_of(form: Form, estimates: Estimates, rows: Rows, linear: Elimination) -> list[str]:

@@ -1,7 +1,5 @@
-"""Fitting a curve: from a table to estimates, through starting values and the engine."""
+"""Fitting a curve: from a table's rows, through starting values, to the engine's best outcome."""
 
-import hashlib
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,15 +11,10 @@ from dendrofit.arrays import Bools, Floats
 from dendrofit.equations.entry import Entry
 from dendrofit.equations.starts import catalogue_start, searched_start
 from dendrofit.errors import DataError, FitError
-from dendrofit.inventory.keys import Keys
 from dendrofit.mixed import strategy
 from dendrofit.mixed.alternation import Outcome
-from dendrofit.mixed.laplace import LAPLACE
-from dendrofit.mixed.matrices import inverse_root
-from dendrofit.mixed.nonlinear_step import Penalised
-from dendrofit.mixed.problem import Point, Problem
-from dendrofit.models.diagnostics import confounded, warnings_of
-from dendrofit.models.estimates import Effects, Estimates, Record, effects_of, own_effects
+from dendrofit.mixed.problem import Problem
+from dendrofit.models.diagnostics import confounded, require_identified
 from dendrofit.models.form import Form, Rows
 from dendrofit.models.parts import Power
 
@@ -40,15 +33,6 @@ class Training:
 class Pooled(NamedTuple):
     fixed: Floats
     squares: float
-
-
-class Conclusion(NamedTuple):
-    """The lists go by level, outermost first."""
-
-    estimates: Estimates
-    record: Record
-    recurring: list[Effects]  # empty where groups do not recur
-    fitted: list[tuple[Keys, Floats]]  # every group's own effects
 
 
 def prepare(form: Form, every: Rows, index: pd.Index, restricted: bool) -> Training:
@@ -115,7 +99,7 @@ def solve(
             if strategy.is_sound(outcome, floor):
                 return outcome, pooled
     start = _rough_start(training, plain, entry, given)
-    _require_identified(plain.at(start, plain.groups.no_effects()), form)
+    require_identified(plain.at(start, plain.groups.no_effects()), form)
     pooled, floor = pooled_from(start)
     if pooled.squares <= 1e-24 * float(problem.response @ problem.response):
         raise FitError("The curve passes through every row exactly, so no error can be estimated. Use measured values.")
@@ -127,16 +111,6 @@ def solve(
     if outcome.deviance > floor + 0.1 * count:
         raise FitError(f"The fit settled far below that of a simpler model, which cannot be right. {_advice(form)}")
     return outcome, pooled
-
-
-def _require_identified(point: Point, form: Form) -> None:
-    if tangled := confounded(point.columns[:-1], form.coefficients):
-        if "e" in tangled and re.search(r"\be\s*(\^|\*\*)", form.equation.formula):
-            raise FitError("In an equation, e is a parameter like any other. For Euler's number, write exp(...).")
-        what = f"the parameters {', '.join(tangled[:8])} apart" if tangled[1:] else f"what {tangled[0]} should be"
-        raise FitError(
-            f"These data cannot tell {what}. Simplify the equation, and check each column's spelling and values."
-        )
 
 
 def _advice(form: Form) -> str:
@@ -165,66 +139,3 @@ def _rough_start(training: Training, plain: Problem, entry: Entry | None, given:
             "Look for zero or negative values under a logarithm, power or division, or give starting values."
         )
     return best.fixed
-
-
-@np.errstate(all="ignore")
-def conclude(training: Training, outcome: Outcome, pooled: Pooled) -> Conclusion:
-    form, rows, problem = training.form, training.rows, training.problem
-    point, dispersion, groups = outcome.point, outcome.dispersion, problem.groups
-    count, fixed = len(rows), len(point.fixed)
-    problem.residuals.follow(point.fitted)
-    whitening = problem.whitening(dispersion.errors)
-    penalised = Penalised(problem, dispersion.factors, whitening)
-    linear = penalised.linearised(point)
-    _require_identified(point, form)
-    root = inverse_root(linear.total)
-    squares = penalised.cost(point) if outcome.method == LAPLACE else float(root[-1, -1]) ** -2
-    # R's conventions: a mixed model's sigma is the maximum-likelihood one, and standard errors use N - p.
-    scale = np.sqrt(squares / (count if groups.levels and not problem.restricted else count - fixed))
-    measures = form.quantities(rows) | {form.equation.response: rows.numbers[form.equation.response]}
-    estimates = Estimates(
-        point.fixed,
-        root[:-1, :-1] @ root[:-1, :-1].T * (squares / (count - fixed)),
-        float(scale * np.exp(-whitening.log_scale)),
-        scale * dispersion.factors[::-1],
-        *problem.residuals.natural(dispersion.errors),
-        pooled.fixed if groups.levels else point.fixed,
-        pooled.squares / (count - fixed),
-        {name: (float(x.min()), float(x.max())) for name, x in measures.items()},
-        count,
-        tuple(groups.counts[::-1]),
-    )
-    method = outcome.method if groups.levels else "weighted least squares" if form.variance else "least squares"
-    record = Record(
-        float(form.equation.log_jacobian(rows.numbers) - outcome.deviance / 2),
-        "generalized least squares" if form.correlation and not groups.levels else method,
-        problem.restricted,
-        outcome.iterations,
-        _freedom(training),
-        _fingerprint(rows.numbers[form.equation.response]),
-        (*training.notes, *warnings_of(form, estimates, rows, linear)),
-    )
-    kept = effects_of(problem, rows, point.effects, linear, scale) if form.random and form.random[0].recurring else []
-    none = Effects.none(len(form.slots), fixed)
-    recurring = [kept[at] if level.recurring else none for at, level in enumerate(form.random)]
-    return Conclusion(estimates, record, recurring, own_effects(problem, rows, point.effects))
-
-
-def _freedom(training: Training) -> tuple[int, ...]:
-    """Degrees of freedom by Pinheiro and Bates's rule: a covariate counts at the level within which it is constant."""
-    rows, levels = training.rows, training.problem.groups.levels[::-1]
-    own, innermost = len(training.form.equation.parameters), len(levels)
-    depths = [innermost] * own
-    for values in (values for design in rows.designs for values in design):
-        changes = np.flatnonzero(values[1:] != values[:-1]) + 1
-        depths.append(next((at for at, level in enumerate(levels) if np.isin(changes, level.starts).all()), innermost))
-    if not levels:
-        return (len(rows) - len(depths),) * len(depths)
-    units = [1, *(len(level.starts) - 1 for level in levels), len(rows)]
-    return tuple(max(1, units[at + 1] - units[at] - depths.count(at) + (at == innermost)) for at in depths)
-
-
-def _fingerprint(response: Floats) -> str:
-    """The same for the same values in any order, and no way back to them."""
-    bits = np.ascontiguousarray(response).view(np.uint64)
-    return hashlib.sha256(np.array([len(bits), bits.sum(), bits @ (bits >> 29)], dtype=np.uint64).data).hexdigest()[:16]
