@@ -83,14 +83,13 @@ class Penalised:
                 break
             expected = costs - self._least_costs(point, linear)
             if self._are_few(lagging := expected > share / 2):
-                return self._modes_of(lagging, point.fixed, point.effects, tolerance / 2, iterations - done)
+                return self._modes_of(lagging, point, point.effects, tolerance / 2, iterations - done)
             direction = _finite(step.effects - point.effects)
             for halvings in range(9):
                 trial = problem.at(point.fixed, point.effects + length[outermost, None] * direction)
                 worse = self.costs(trial).by_group > (1 + 1e-14) * costs + 1e-3 * share
                 if self._are_few(worse):
-                    effects = np.where(worse[outermost, None], point.effects, trial.effects)
-                    trial = self._modes_of(worse, point.fixed, effects, share * worse.sum() / 2, iterations - done)
+                    trial = self._modes_of(worse, trial, point.effects, share * worse.sum() / 2, iterations - done)
                     break
                 if not worse.any():
                     break
@@ -112,12 +111,15 @@ class Penalised:
         is_divisible = rows >= _FEWEST_DIVIDED and isinstance(problem.mean, DivisibleMean)
         return is_divisible and bool(0 < problem.groups.outermost_sizes @ chosen < rows / 3)
 
-    def _modes_of(self, chosen: Bools, fixed: Floats, effects: Floats, tolerance: float, iterations: int) -> Point:
-        """The point at which only the `chosen` outermost groups have moved to their modes."""
+    def _modes_of(self, chosen: Bools, point: Point, start: Floats, tolerance: float, iterations: int) -> Point:
+        """`point`, with the `chosen` outermost groups at the modes that they reach from the effects `start`."""
         part, numbers, rows = self.problem.take(chosen)
-        penalised, effects = Penalised(part, self.factors, self.whitening.take(rows)), effects.copy()
-        effects[numbers] = penalised.modes(part.at(fixed, effects[numbers]), tolerance, iterations).effects
-        return self.problem.at(fixed, effects)
+        penalised = Penalised(part, self.factors, self.whitening.take(rows))
+        moved = penalised.modes(part.at(point.fixed, start[numbers]), tolerance, iterations)
+        whole = Point(*(array.copy() for array in point))
+        whole.effects[numbers], whole.columns[:, rows] = moved.effects, moved.columns
+        whole.fitted[rows], whole.residual[rows] = moved.fitted, moved.residual
+        return whole
 
     def modes_near(self, point: Point, fixed: Floats) -> Point:
         """The modes at other fixed effects, sought from where the model linearised at `point` expects them."""
@@ -163,9 +165,8 @@ class Penalised:
                 point, cost = trial, trial_cost
             if fall > 0 or is_poor:  # mending a trial uses the linearisation's memory
                 linear = None
-            if not damping and (
-                expected < max(negligible, enough) or abs(fall - expected) < slack * min(expected, cost)
-            ):
+            was_foreseen = abs(fall - expected) < slack * min(expected, cost)
+            if not damping and (was_foreseen or expected < max(negligible, enough)):
                 break
             is_smooth = not (damping or is_poor) and 0.25 * expected < fall < 0.05 * cost
             length = float(_best_length(length, expected, fall)) if is_smooth else 1.0
