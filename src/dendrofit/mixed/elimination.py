@@ -67,19 +67,20 @@ class Plan:
         return tape
 
     def _downward(self, with_adjoints: bool) -> Tape:
-        """Carries each row of `top` down, and keeps each group's shift in its random entries.
+        """Carries the last row of `top` down, or all for the adjoints, and keeps each group's shift in them.
 
         The adjoints are the derivatives of log|V| + the sum of t·(C'·V^-1·C)·t' over the rows t of `top`. That by a
         group's G is S = U'U + K, where U is `top` carried down to the group and K is the conditional covariance of its
         summed effects. Since G+ = (G^-1 + L·L')^-1, that by L·L' is the sum of G+ - G+·S·G+, with the holder's S.
         """
-        tape, random = Tape(), self.random
+        tape, random, carried = Tape(), self.random, slice(0 if with_adjoints else -1, None)
+        rows = self.shifts[carried]
         for level in reversed(range(self.levels)):
             tape.begin(level)
             is_held = level + 1 < self.levels
-            top, gains, taken = tape.shared(self.top), tape.read(self.gains), tape.read(self.taken)
-            above = tape.inherit(self.shifts) if is_held else np.zeros(self.shifts.shape, dtype=object)
-            shifts = tape.keep(above - (top @ taken.T + above @ taken[:, random].T) @ gains, self.shifts)
+            top, gains, taken = tape.shared(self.top[carried]), tape.read(self.gains), tape.read(self.taken)
+            above = tape.inherit(rows) if is_held else np.zeros(rows.shape, dtype=object)
+            shifts = tape.keep(above - (top @ taken.T + above @ taken[:, random].T) @ gains, rows)
             if not with_adjoints:
                 continue
             left = tape.read(self.left)
@@ -92,7 +93,7 @@ class Plan:
             covariance = tape.keep(covariance, self.covariances)
             tape.add_up(by_covariance, self.by_level[level])
             if level == 0 and self.terms > 1:
-                by_products = shifts.T @ (2 * top)
+                by_products = 2 * (shifts.T @ top)
                 by_products[:, random] += covariance + shifts.T @ shifts
                 others = tape.read(self.moments[1:]).reshape(self.terms - 1, -1)
                 tape.add_up(others @ by_products.ravel(), self.by_term[1:])
