@@ -18,6 +18,10 @@ def to_arrow(frame: pd.DataFrame, types: Mapping[str, pa.DataType]) -> pa.Table:
     return pa.table({name: _of_one_type(column, types.get(name)) for name, column in frame.items()})
 
 
+def in_one_piece(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
 def _of_one_type(column: pd.Series, wanted: pa.DataType | None) -> pa.Array:
     is_inferred = wanted is None or column.dtype != object or pa.types.is_dictionary(wanted)
     try:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.inventory.arrow import in_one_piece
 
 BLANKS = ("", "na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "-", "--", "–", "—", ".", "?")
 NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
@@ -145,9 +146,7 @@ def is_numeric(column: pd.Series) -> bool:
 def spellings(column: pd.Series) -> tuple[pa.Array, Ints]:
     """The column's distinct values as text, with "" for an empty cell, and which of them each row holds."""
     rows, values = pd.factorize(column if is_numeric(column) else column.astype("str"))
-    distinct = pa.array(values)
-    if isinstance(distinct, pa.ChunkedArray):
-        distinct = distinct.combine_chunks()
+    distinct = in_one_piece(pa.array(values))
     if pa.types.is_floating(distinct.type) and _are_whole(distinct.to_numpy()):
         distinct = distinct.cast(pa.int64())  # A long id would otherwise be written with an exponent.
     text = pa.concat_arrays([pa.array([""], pa.large_string()), distinct.cast(pa.large_string())])

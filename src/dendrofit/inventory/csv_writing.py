@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dendrofit.inventory.arrow import in_one_piece
 from dendrofit.inventory.cells import is_numeric, matches, spellings
 from dendrofit.inventory.source import Dialect
 from dendrofit.threads import on_threads
@@ -60,7 +61,7 @@ def _prepend(mark: bytes, file: BinaryIO) -> None:
 
 def _fields(column: pd.Series, dialect: Dialect) -> pa.Array:
     if isinstance(column.dtype, pd.StringDtype):
-        text = pa.chunked_array([pa.array(column, pa.large_string())]).combine_chunks().fill_null("")
+        text = in_one_piece(pa.array(column, pa.large_string())).fill_null("")
         if _is_plain(text, dialect.separator):
             return text
     text, rows = spellings(column)

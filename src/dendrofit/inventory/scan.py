@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from dendrofit import progress
 from dendrofit.arrays import Bools, Ints
 from dendrofit.errors import DataError
-from dendrofit.inventory.arrow import to_arrow, to_frame
+from dendrofit.inventory.arrow import in_one_piece, to_arrow, to_frame
 from dendrofit.inventory.attributes import with_attributes
 from dendrofit.inventory.cells import Cells, Trait, is_numeric
 from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, texts
@@ -170,7 +170,7 @@ class _Census:
         keys = pc.binary_join_element_wise(
             pa.repeat(pa.scalar("", text), len(rows.table)), *parts, pa.scalar("\x1f", text)
         )
-        encoded = pa.concat_arrays([self._keys, *pa.chunked_array([keys]).chunks]).dictionary_encode()
+        encoded = pa.concat_arrays([self._keys, in_one_piece(keys)]).dictionary_encode()
         self._keys, cells = encoded.dictionary, encoded.indices.to_numpy()[known:]
         highest = np.maximum.accumulate(np.append(known - 1, cells))
         self.firsts.append(rows.take(np.flatnonzero(np.diff(highest))))
