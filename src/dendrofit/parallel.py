@@ -74,7 +74,7 @@ class Runner:
                 yield from in_processes(partial(_as_worker, function), jobs[done:], self._workers)
                 return
             began = time.perf_counter()
-            result = _as_job(function, *job)
+            result = (_as_worker if self._workers == 1 else _as_job)(function, *job)
             self._seconds.append(time.perf_counter() - began)
             self._left -= 1
             yield result

@@ -17,6 +17,7 @@ from dendrofit.parallel import Runner
 
 Predict = Callable[[Fit, pd.DataFrame, float], pd.DataFrame]
 _MOST_ROWS_IN_WORKERS = 500_000  # unless more workers are asked for: each holds the table and a fit, 4 kB a row
+_MODELS_IN_A_JOB = 8  # they share the choice of trees; fewer fill more workers, and lose less when interrupted
 _SURELY_LONG = 100_000  # predictions: no need to time a first fold, while the other cores wait
 
 
@@ -34,7 +35,8 @@ class Fitted(NamedTuple):
             fit = fit.inner
         count = getattr(fit, "weight_count", None) or len(getattr(fit, "parameters", ())) or None
         iterations = float(fit.training["epochs"].mean()) if hasattr(fit, "weight_count") else np.nan  # type: ignore[attr-defined]
-        return Fitted(count, fit.inputs, iterations, fit.notes)
+        unasked = (*getattr(fit, "numeric", ()), *getattr(fit, "categorical", ()))  # a stand model's
+        return Fitted(count, tuple(dict.fromkeys([*fit.inputs, *unasked])), iterations, fit.notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +80,15 @@ def cross_validate(
     results = {name: HeldOut(np.full((len(plan.designs), 3, len(scored)), np.nan), [], {}) for name in models}
     folds = [fold for fold, held in enumerate(plan.folds) if held[scored].any()]
     workers = _usual_workers(plan) if workers is None else workers
-    outcomes = Runner(len(folds), workers).map(_fold, [(models, plan, fold, level, predict) for fold in folds])
-    for fold, outcome in zip(progress.track("Validating", folds), outcomes, strict=True):
-        for result, found in zip(results.values(), outcome, strict=True):
+    names = list(models)
+    batches = [
+        {name: models[name] for name in names[at : at + _MODELS_IN_A_JOB]}
+        for at in range(0, len(names), _MODELS_IN_A_JOB)
+    ]
+    pairs = [(batch, fold) for batch in batches for fold in folds]
+    outcomes = Runner(len(pairs), workers).map(_fold, [(batch, plan, fold, level, predict) for batch, fold in pairs])
+    for (batch, fold), outcome in zip(progress.track("Validating", pairs), outcomes, strict=True):
+        for result, found in zip((results[name] for name in batch), outcome, strict=True):
             if isinstance(found, str):
                 result.failures[fold] = found
             else:
