@@ -70,8 +70,8 @@ from .workflows.jobs import fit as fit
 from .workflows.jobs import impute as impute
 from .workflows.jobs import predict as predict
 from .workflows.jobs import sensitivity as sensitivity
+from .workflows.searching import search as search
 from .workflows.stand import stand_variables as stand_variables
-from .workflows.structure import search as search
 from .workflows.summaries import Summaries as Summaries
 
 __version__: str

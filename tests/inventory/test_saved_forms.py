@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 
 from dendrofit.errors import DataError
 from dendrofit.inventory import read
-from dendrofit.inventory.delimited import decode
+from dendrofit.inventory.text import decode
 
 CLEAN = "plot,species,dbh,height\n007,oak,20.5,18\n007,ash,31,\n8,oak,12.25,11.5\n"
 TREES = pd.DataFrame(

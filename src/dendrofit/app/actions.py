@@ -16,6 +16,7 @@ from dendrofit.models.contract import Fit
 from dendrofit.reporting import comparison_report, design_report, imputation_report
 from dendrofit.workflows import comparing, designing, jobs
 from dendrofit.workflows.imputation import Imputation
+from dendrofit.workflows.reading import read_trees
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def apply_model(request: Request) -> Outcome:
 
 
 def fit_growth(request: Request) -> Outcome:
-    trees = jobs.read_trees(request.file, request.reading)
+    trees = read_trees(request.file, request.reading)
     fitted = jobs.fit(trees, **request.settings)
     files = [request.output("model.json"), request.file]
     outcome = _filled(request, jobs.predict(fitted, trees), "predict", files, request.reading)

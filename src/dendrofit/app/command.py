@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from dendrofit.inventory.columns import option, texts
+from dendrofit.inventory.columns import flag, texts
 
 
 def command(name: str, files: Sequence[Path], options: Mapping[str, object]) -> str:
@@ -14,7 +14,7 @@ def command(name: str, files: Sequence[Path], options: Mapping[str, object]) -> 
     words = ["dendrofit", name, *(f"./{file.name}" if file.name.startswith("-") else file.name for file in files)]
     for keyword, value in options.items():
         if values := texts(value):
-            words += ["-o" if keyword == "output" else option(keyword), ",".join(values)]
+            words += ["-o" if keyword == "output" else flag(keyword), ",".join(values)]
     return " ".join(map(_quoted, words))
 
 

@@ -11,13 +11,14 @@ from htmltools import Tag, TagChild, TagList, tags
 from dendrofit.app.pieces import chart, folded, listing, quiet
 from dendrofit.errors import DendrofitError
 from dendrofit.inventory import Columns, Inventory
+from dendrofit.inventory.captions import caption
 from dendrofit.inventory.loading import load_rows
 from dendrofit.inventory.source import Source
+from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import embedded
-from dendrofit.reporting.figures import Scale, curve_figure, thinned
+from dendrofit.reporting.figures import curve_figure, thinned
 from dendrofit.reporting.page import counted
 from dendrofit.reporting.style import MEDIUM
-from dendrofit.reporting.view import plain_name
 from dendrofit.workflows.checking import Check, check
 
 _ROWS, _MOST_COLUMNS, _MOST_POINTS = 5, 40, 1500
@@ -64,14 +65,13 @@ def _first_rows(source: Source) -> Tag:
 
 def _scatter(inventory: Inventory) -> Tag | None:
     """Height by diameter or, failing those, size by age."""
-    units = {"dbh": f" ({inventory.dbh_unit})", "height": f" ({inventory.height_unit})", "age": ""}
     for pair in ("dbh", "height"), ("age", "dbh"), ("age", "height"):
         if not all(name in inventory for name in pair):
             continue
         values = (inventory[name] / inventory.in_standard_units(name) for name in pair)
         points = pd.DataFrame(dict(zip("xy", values, strict=True))).dropna()
         if len(points):
-            x, y = (Scale.covering(plain_name(n) + units[n], points[axis]) for n, axis in zip(pair, "xy", strict=True))
+            x, y = (Scale.covering(caption(inventory, n), points[axis]) for n, axis in zip(pair, "xy", strict=True))
             nothing = pd.DataFrame(columns=["x", "y", "estimate", "lower", "upper"], dtype=float)
             figure = curve_figure(nothing, thinned(points, _MOST_POINTS), nothing, nothing, x, y, MEDIUM)
             return chart(embedded(figure), f"The measured trees: {y.label} against {x.label}")

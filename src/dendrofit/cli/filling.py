@@ -112,7 +112,7 @@ class _Job:
         totals, stand, count = self.extras.totals(), self.extras.stand, self.extras.imputations
         paths = self._checked_paths()
         is_summarised = "plots" in paths or "stands" in paths
-        result = fill(self._checked_trees(response, is_summarised))
+        result = fill(self._checked_trees(response, is_summarised, paths["trees"]))
         summaries = result.summaries(totals, stand=stand, seed=self.seed) if is_summarised else None
         with staged(*paths.values()) as files:
             drafts = dict(zip(paths, files, strict=True))
@@ -163,15 +163,18 @@ class _Job:
         check_outputs(paths.values(), self.inputs)
         return paths
 
-    def _checked_trees(self, response: str, is_summarised: bool) -> "Inventory":
+    def _checked_trees(self, response: str, is_summarised: bool, output: Path) -> "Inventory":
+        from dendrofit.inventory.xlsx_writing import check_sheet_size
         from dendrofit.models.contract import check_draws, check_level
-        from dendrofit.workflows.jobs import read_trees
+        from dendrofit.workflows.reading import read_trees
         from dendrofit.workflows.summaries import check_request
         from dendrofit.workflows.totals import parsed_totals
 
         check_level(self.level)
         parsed_totals(self.extras.totals())
         trees = read_trees(self.file, vars(self.reading))
+        if output.suffix.lower() == ".xlsx":
+            check_sheet_size(trees.table)
         if is_summarised:
             check_request(trees, response, self.extras.totals(), self.extras.stand)
         if self.extras.imputations:

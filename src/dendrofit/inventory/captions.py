@@ -16,3 +16,13 @@ def caption(inventory: Inventory, column: str, pattern: str = "{}") -> str:
     """Such as "predicted height (ft)", from the pattern "predicted {}"."""
     words = pattern.format(plain_name(column))
     return f"{words} ({unit})" if (unit := unit_of(inventory, column)) else words
+
+
+def listed_columns(inventory: Inventory) -> str:
+    """Such as "Columns: dbh = DAP (cm), plot."."""
+
+    def described(role: str) -> str:
+        name, unit = "+".join(inventory.columns_of(role)), unit_of(inventory, role)
+        return role + f" = {name}" * (name != role) + f" ({unit})" * bool(unit)
+
+    return f"Columns: {', '.join(map(described, inventory.roles)) or 'none recognised'}."

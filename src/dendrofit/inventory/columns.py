@@ -77,7 +77,7 @@ class Columns:
             raise DataError("Give either --dbh or --girth, not both.")
         for name, units in (("dbh_unit", DBH_UNITS), ("height_unit", HEIGHT_UNITS)):
             if (unit := getattr(self, name)) not in (None, *units):
-                raise DataError(f"{option(name)} must be one of {', '.join(units)}, not {unit!r}.")
+                raise DataError(f"{flag(name)} must be one of {', '.join(units)}, not {unit!r}.")
 
     def named(self) -> dict[str, list[str]]:
         """The columns that were named, by role."""
@@ -95,7 +95,7 @@ class Columns:
         return self.missing.split(",")
 
 
-def option(name: str) -> str:
+def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 

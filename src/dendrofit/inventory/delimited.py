@@ -21,7 +21,6 @@ from dendrofit.inventory.columns import Columns
 from dendrofit.inventory.layout import find_header, lay_out_batches
 from dendrofit.inventory.notes import Counted, added_up
 from dendrofit.inventory.source import Dialect, Source
-from dendrofit.inventory.text import decode as decode
 from dendrofit.inventory.text import opened
 
 SEPARATORS = ",;\t|"

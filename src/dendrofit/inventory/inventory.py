@@ -10,7 +10,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Ints
 from dendrofit.display import Displayed
 from dendrofit.errors import DataError
-from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, option, quoted
+from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, flag, quoted
 from dendrofit.inventory.loading import files_of
 from dendrofit.inventory.source import Source
 from dendrofit.inventory.units import CENTIMETRES, METRES
@@ -85,7 +85,7 @@ class Inventory(Displayed):
         """Refuse an inventory that lacks one of these roles or other columns."""
         for role in roles:
             if role not in self.trees:
-                flags = "--dbh, or --girth for a circumference" if role == "dbh" else option(role)
+                flags = "--dbh, or --girth for a circumference" if role == "dbh" else flag(role)
                 remedy = f" Name it with {flags}." if role in ROLES else ""
                 names = [*self.source.header, *self.source.unread]
                 raise DataError(f"No {role} column was found in {self.name}.{remedy} The columns are {quoted(names)}.")

@@ -8,7 +8,7 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats
 from dendrofit.errors import DataError
 from dendrofit.inventory.cells import AMBIGUOUS, Cells, is_numeric
-from dendrofit.inventory.columns import MEASURES, STAND_VALUES, Columns, option
+from dendrofit.inventory.columns import MEASURES, STAND_VALUES, Columns, flag
 from dendrofit.inventory.judgements import Judgements
 from dendrofit.inventory.names import unit_of
 from dendrofit.inventory.notes import Counted
@@ -62,7 +62,7 @@ def length_unit(source: Source, name: str, role: str) -> str | None:
     """The unit that the file gives for a diameter or a height."""
     unit = _unit(source, name)
     if unit and unit not in METRES:
-        raise DataError(f"Column {name!r} is in {unit}, which is no length. Name another with {option(role)}.")
+        raise DataError(f"Column {name!r} is in {unit}, which is no length. Name another with {flag(role)}.")
     return unit
 
 

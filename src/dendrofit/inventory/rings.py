@@ -9,10 +9,10 @@ import pandas as pd
 
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import Columns, abridged
-from dendrofit.inventory.delimited import decode
 from dendrofit.inventory.names import distinct
 from dendrofit.inventory.pith import INNERMOST_RINGS, Offset, read_offsets
 from dendrofit.inventory.source import Source
+from dendrofit.inventory.text import decode
 from dendrofit.inventory.tucson import Series, parse_tucson
 from dendrofit.inventory.units import CENTIMETRES
 

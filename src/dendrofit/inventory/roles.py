@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dendrofit.errors import DataError
-from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, option, quoted
+from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, flag, quoted
 from dendrofit.inventory.names import meaning_of, words
 
 # Two names for one species, or two numbers for one tree, group the trees alike: either will do.
@@ -43,11 +43,11 @@ def _surest(ranks: dict[str, int], role: str, notes: list[str]) -> str | None:
     if len(best) > 1 and role not in INTERCHANGEABLE:
         doubt = f"Columns {quoted(best, ' and ')} could each be the {role}"
         if role not in STAND_VALUES:
-            raise DataError(f"{doubt}. Choose one with {option(role)}.")
-        notes.append(f"{doubt}, so none was taken. Choose one with {option(role)}.")
+            raise DataError(f"{doubt}. Choose one with {flag(role)}.")
+        notes.append(f"{doubt}, so none was taken. Choose one with {flag(role)}.")
         return None
     if others := [name for name in ranks if name != best[0]]:
-        notes.append(f"The {role} is column {best[0]!r}, not {quoted(others, ' or ')}; {option(role)} changes that.")
+        notes.append(f"The {role} is column {best[0]!r}, not {quoted(others, ' or ')}; {flag(role)} changes that.")
     return best[0]
 
 
@@ -55,12 +55,12 @@ def find_columns(names: list[str], header: list[str], role: str) -> list[str]:
     if role in ("plot", "status", "join_on"):
         names = [part for name in names for part in ([name] if name in header else name.split(","))]
     elif len(names) > 1:
-        raise DataError(f"{option(role)} takes one column, not {quoted(names, ' and ')}.")
+        raise DataError(f"{flag(role)} takes one column, not {quoted(names, ' and ')}.")
     return [_find(name, header, role) for name in names]
 
 
 def _find(name: str, header: list[str], role: str) -> str:
     matches = [name] if name in header else [column for column in header if words(column) == words(name)]
     if len(matches) != 1:
-        raise DataError(f"There is no column {name!r} for {option(role)}. The columns are {quoted(header)}.")
+        raise DataError(f"There is no column {name!r} for {flag(role)}. The columns are {quoted(header)}.")
     return matches[0]

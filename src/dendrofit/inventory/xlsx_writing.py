@@ -34,12 +34,16 @@ _SHEET = "xl/worksheets/sheet1.xml"
 _TIME_FORMATS = {datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.date: "yyyy-mm-dd", datetime.time: "hh:mm:ss"}
 
 
-def write_xlsx(frame: pd.DataFrame, path: Path) -> None:
+def check_sheet_size(frame: pd.DataFrame) -> None:
     if len(frame) > MOST_ROWS or frame.shape[1] > MOST_COLUMNS:
         raise OutputError(
             f"A sheet holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns, and this table has {len(frame):,} "
             f"and {frame.shape[1]:,}. Write it as .csv or .parquet."
         )
+
+
+def write_xlsx(frame: pd.DataFrame, path: Path) -> None:
+    check_sheet_size(frame)
     with _without_rows(frame) as empty, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
         for name in empty.namelist():
             with book.open(name, "w") as part:

@@ -9,10 +9,11 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats
 from dendrofit.errors import ModelError
 from dendrofit.inventory.table import Trees, as_frame, numbers, plots_of
+from dendrofit.models.by_plot import PlotValues, plot_sums, shared_normals
 from dendrofit.models.contract import NONE, Fit, Model, check_draws, least_possible, require_fit, require_specification
-from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, rescaled, shared_normals
+from dendrofit.models.wrapping import Wrapping, rescaled
 
-_NO_FACTORS = ByPlot([], np.zeros((0, 2)))
+_NO_FACTORS = PlotValues([], np.zeros((0, 2)))
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class CorrectionFactor:
 @dataclass(frozen=True, eq=False, repr=False)
 class CorrectedFit(Wrapping):
     within: float = 1.0  # the share of the curve's error variance that lies within plots
-    factors: ByPlot = _NO_FACTORS  # each plot's factor, and its variance
+    factors: PlotValues = _NO_FACTORS  # each plot's factor, and its variance
 
     @property
     def spec(self) -> CorrectionFactor:
@@ -79,7 +80,7 @@ class CorrectedFit(Wrapping):
         squares, products, noise = plot_sums(plots, expected**2, expected * observed, noise)
         known = np.flatnonzero(squares > 0)
         values = np.column_stack([products[known] / squares[known], noise[known] / squares[known] ** 2])
-        return replace(self, factors=ByPlot([plots.keys[at] for at in known], values))
+        return replace(self, factors=PlotValues([plots.keys[at] for at in known], values))
 
     def predict(self, new: Trees, level: float = 0.9) -> pd.DataFrame:
         frame = as_frame(new)
@@ -92,6 +93,8 @@ class CorrectedFit(Wrapping):
         frame, rng = as_frame(new), np.random.default_rng(seed)
         check_draws(draws, len(frame))
         estimate, shared, own, _ = self._parts(frame, self.inner.predict(frame))
+        if np.isnan(own[np.isfinite(estimate)]).any():
+            raise ModelError("This curve was given no sigma, so its errors cannot be drawn.")
         result = estimate[:, None] + shared[:, None] * shared_normals(plots_of(frame).codes, draws, rng)
         return pd.DataFrame(
             np.maximum(result + own[:, None] * rng.standard_normal(result.shape), self.base), frame.index

@@ -13,16 +13,17 @@ import pandas as pd
 from dendrofit.arrays import Bools, Floats
 from dendrofit.inventory import DIAMETER_VARIABLES, diameter_variables, dominant_weights
 from dendrofit.inventory.table import Trees, as_frame, numbers, plots_of
+from dendrofit.models.by_plot import PlotValues, plot_sums, shared_normals
 from dendrofit.models.contract import POPULATION, Fit, Model, labelled, require_specification
 from dendrofit.models.curve import Curve
 from dendrofit.models.defaults import MixedByPlot
-from dendrofit.models.wrapping import ByPlot, Wrapping, plot_sums, rescaled, shared_normals
+from dendrofit.models.wrapping import Wrapping, rescaled
 
 HEIGHT_VARIABLES = ("dominant_height", "mean_height")
 STAND_VARIABLES = (*DIAMETER_VARIABLES, *HEIGHT_VARIABLES)
 DOMINANT_SHARE, HEIGHT_RULE = "dominant_share", "dominant_height_rule"
 _RULES = ("given", "measured", "curve", "none")
-_NO_HEIGHTS = ByPlot([], np.zeros((0, 4)))
+_NO_HEIGHTS = PlotValues([], np.zeros((0, 4)))
 _DERIVED_FROM = ("dominant_dbh", "quadratic_mean_dbh", DOMINANT_SHARE)
 
 
@@ -48,7 +49,7 @@ def _simple_curve(breast_height: float) -> Model:
     return MixedByPlot(Curve("naslund", breast_height=breast_height), any_equation=True)
 
 
-def _stand_heights(curve: Fit, frame: pd.DataFrame) -> ByPlot:
+def _stand_heights(curve: Fit, frame: pd.DataFrame) -> PlotValues:
     """For plots with heights: dominant and mean height, the number measured, and the dominants' share among them.
 
     Dominant trees that are not in the table count as the curve's height at the dominant diameter.
@@ -66,7 +67,7 @@ def _stand_heights(curve: Fit, frame: pd.DataFrame) -> ByPlot:
     known = np.flatnonzero(sums[0] > 0)
     count, dominant, mean, excess, seen = sums[:, known]
     values = np.column_stack([dominant / count + excess, mean / count, count, seen])
-    return ByPlot([plots.keys[at] for at in known], values)
+    return PlotValues([plots.keys[at] for at in known], values)
 
 
 def _given(frame: pd.DataFrame, name: str) -> Floats:
@@ -80,7 +81,7 @@ def _given(frame: pd.DataFrame, name: str) -> Floats:
     )
 
 
-def _with_heights(frame: pd.DataFrame, heights: ByPlot) -> pd.DataFrame:
+def _with_heights(frame: pd.DataFrame, heights: PlotValues) -> pd.DataFrame:
     dominant, mean, _, seen = heights.of(plots_of(frame))
     given = {name: _given(frame, name) for name in HEIGHT_VARIABLES}
     rule = np.select([np.isfinite(given["dominant_height"]), seen > 1 - 1e-9, np.isfinite(dominant)], [0, 1, 2], 3)
@@ -140,7 +141,7 @@ def _own_inputs(inputs: Sequence[str]) -> tuple[str, ...]:
 @dataclass(frozen=True, eq=False, repr=False)
 class StandHeightsFit(Wrapping):
     simple: Fit  # the curve of diameter alone
-    heights: ByPlot = _NO_HEIGHTS
+    heights: PlotValues = _NO_HEIGHTS
 
     @property
     def spec(self) -> WithStandHeights:

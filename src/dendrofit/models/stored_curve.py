@@ -11,13 +11,13 @@ from dendrofit.equations.catalogue import CATALOGUE
 from dendrofit.equations.equation import Equation
 from dendrofit.errors import ModelError
 from dendrofit.models import parts, schema
+from dendrofit.models.by_plot import PlotValues
 from dendrofit.models.calibration import Calibration
 from dendrofit.models.curve import Curve
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.estimates import Effects, Estimates, Record, Tails
 from dendrofit.models.form import Form
 from dendrofit.models.terms import MOST_COEFFICIENTS, Term
-from dendrofit.models.wrapping import ByPlot
 
 _KINDS: dict[Any, Any] = parts.VARIANCES | parts.CORRELATIONS
 _KIND_OF = {part: kind for kind, part in _KINDS.items()}
@@ -196,8 +196,8 @@ def _effects(stored: schema.Effects, slots: int, fixed: int) -> Effects:
     )
 
 
-def by_plot(stored: schema.ByPlot, count: int) -> ByPlot:
-    return ByPlot(list(map(tuple, stored.keys)), array(stored.values, "values", len(stored.keys), count))
+def by_plot(stored: schema.ByPlot, count: int) -> PlotValues:
+    return PlotValues(list(map(tuple, stored.keys)), array(stored.values, "values", len(stored.keys), count))
 
 
 def array(values: list[Any], name: str, *shape: int) -> Floats:

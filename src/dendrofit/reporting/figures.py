@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dendrofit.reporting.canvas import Canvas
-from dendrofit.reporting.canvas import Scale as Scale
+from dendrofit.reporting.canvas import Canvas, Scale
 from dendrofit.reporting.style import MEDIUM
 
 

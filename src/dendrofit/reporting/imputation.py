@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dendrofit.errors import DendrofitError
+from dendrofit.reporting.cautions import cautions
 from dendrofit.reporting.curves import examples, overview
 from dendrofit.reporting.page import render
 from dendrofit.reporting.remarks import remarks
@@ -18,10 +19,11 @@ def imputation_report(
 ) -> str:
     """One HTML page that needs no scripts and no other file. The same result gives the same text.
 
-    Without `summaries`, it shows the usual ones, drawn with `seed`. The paragraphs of `preface` come first.
+    Without `summaries`, it shows the usual ones, drawn with `seed`. A `preface` comes first, and says that the
+    result is of a sample of plots, whose summaries would be taken for the whole's and so are left out.
     """
     view = View(result)
-    summaries = summaries or _usual_summaries(view, seed)
+    summaries = summaries or (None if preface else _usual_summaries(view, seed))
     return render(
         "imputation.html",
         preface=preface,
@@ -30,6 +32,7 @@ def imputation_report(
         noun=view.noun,
         level=f"{100 * result.level:g}%",
         scores=result.validation.to_dict("index"),
+        cautions=cautions(view),
         overview=overview(view),
         examples=examples(view),
         residuals=residuals(view),

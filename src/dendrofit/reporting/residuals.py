@@ -8,7 +8,7 @@ from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import Picture, embedded
 from dendrofit.reporting.figures import agreement_figure, residual_figure, running_mean, thinned
 from dendrofit.reporting.view import View
-from dendrofit.workflows.imputation import SOURCES
+from dendrofit.workflows.account import SOURCES
 
 CALIBRATED = "calibrated"
 _MOST_POINTS = 1200

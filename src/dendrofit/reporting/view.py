@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dendrofit.inventory.captions import caption, unit_of
-from dendrofit.inventory.captions import plain_name as plain_name
+from dendrofit.inventory.captions import caption, plain_name, unit_of
 from dendrofit.inventory.table import Grouping, grouping, numbers
 from dendrofit.models.contract import Fit
 from dendrofit.workflows.filling import bounded_predictions

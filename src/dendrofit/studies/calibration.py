@@ -21,7 +21,7 @@ from dendrofit.studies import charts, tables
 from dendrofit.studies.conclusion import Finalist, conclude
 from dendrofit.studies.result import Chart, Panel, Part, Protocol, Series, Study, Table
 from dendrofit.studies.sample import Sample
-from dendrofit.workflows.jobs import Source, read_trees
+from dendrofit.workflows.reading import TreeSource, read_trees
 
 INPUTS = ("dbh", "dominant_height", "dominant_dbh")
 DESIGNS = tuple(RandomTrees(count) for count in (1, 2, 3))
@@ -55,7 +55,7 @@ PROTOCOL = Protocol(
 
 
 def calibration(
-    trees: Source, *, quick: bool = False, seed: int = 0, workers: int | None = None, **reading: Any
+    trees: TreeSource, *, quick: bool = False, seed: int = 0, workers: int | None = None, **reading: Any
 ) -> Study:
     """Under the protocol, dominant height is known for every plot and the calibration trees are scored too."""
     inventory = read_trees(trees, reading)

@@ -22,8 +22,8 @@ from dendrofit.studies.conclusion import Finalist, conclude
 from dendrofit.studies.deep import ACTIVATIONS, BATCH_SIZE, with_batches
 from dendrofit.studies.result import Chart, Panel, Part, Protocol, Series, Study, Table
 from dendrofit.studies.sample import Sample
-from dendrofit.workflows.jobs import Source, read_trees
 from dendrofit.workflows.naming import standardised
+from dendrofit.workflows.reading import TreeSource, read_trees
 
 LAYOUTS = ((10, 10), (10, 5), (10, 5, 2), (50, 50), (50, 25), (50, 25, 5), (10, 5, 2, 5, 10), (50, 25, 5, 25, 50))
 NETWORK = Network(trainer="adadelta", rho=0.99, epochs=300, stopping_rounds=5, stopping_tolerance=0.001)
@@ -46,7 +46,7 @@ PROTOCOL = Protocol(
 
 
 def climate_networks(
-    trees: Source,
+    trees: TreeSource,
     *,
     covariates: Sequence[str] = (),
     batch_size: int = BATCH_SIZE,

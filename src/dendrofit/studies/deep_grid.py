@@ -19,7 +19,7 @@ from dendrofit.studies.conclusion import Finalist, conclude
 from dendrofit.studies.deep import ACTIVATIONS, BATCH_SIZE, with_batches
 from dendrofit.studies.result import Chart, Panel, Part, Protocol, Study, Table
 from dendrofit.studies.sample import Sample
-from dendrofit.workflows.jobs import Source, read_trees
+from dendrofit.workflows.reading import TreeSource, read_trees
 
 INPUTS = ("dbh", "dominant_height", "dominant_dbh")
 DEPTHS, WIDTHS = range(3, 11), range(10, 101, 10)
@@ -65,7 +65,7 @@ PROTOCOL = Protocol(
 
 
 def deep_grid(
-    trees: Source,
+    trees: TreeSource,
     *,
     batch_size: int = BATCH_SIZE,
     quick: bool = False,

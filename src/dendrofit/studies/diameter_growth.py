@@ -16,8 +16,8 @@ from dendrofit.studies import charts, tables
 from dendrofit.studies.conclusion import Finalist, conclude
 from dendrofit.studies.result import Chart, Panel, Part, Protocol, Series, Study, Table
 from dendrofit.studies.sample import Sample
-from dendrofit.workflows.jobs import Source, read_trees
-from dendrofit.workflows.structure import FAMILIES
+from dendrofit.workflows.reading import TreeSource, read_trees
+from dendrofit.workflows.searching import FAMILIES
 
 LEVELS = {"by plot": "plot", "by tree": "tree", "nested": "plot/tree"}
 VARIANCES = (None, Exponential("age"), Power("age"))
@@ -45,7 +45,7 @@ PROTOCOL = Protocol(
 
 
 def diameter_growth(
-    trees: Source, *, quick: bool = False, seed: int = 0, workers: int | None = None, **reading: Any
+    trees: TreeSource, *, quick: bool = False, seed: int = 0, workers: int | None = None, **reading: Any
 ) -> Study:
     """The trees need `tree`, `age` and `dbh`, with a row for each age, and may have `plot`."""
     inventory = read_trees(trees, reading)

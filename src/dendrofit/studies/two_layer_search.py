@@ -19,8 +19,8 @@ from dendrofit.studies import charts, tables
 from dendrofit.studies.conclusion import Finalist, conclude
 from dendrofit.studies.result import Chart, Listing, Panel, Part, Protocol, Study, Table
 from dendrofit.studies.sample import Sample
-from dendrofit.workflows.jobs import Source, read_trees
 from dendrofit.workflows.naming import standardised
+from dendrofit.workflows.reading import TreeSource, read_trees
 
 USUAL_GROUP = "slope_position"
 NETWORK = Network(hidden=(3, 3), trainer="lbfgs", scaling="minmax", goal=0.001, max_fail=20, min_gradient=1e-6)
@@ -47,7 +47,7 @@ PROTOCOL = Protocol(
 
 
 def two_layer_search(
-    trees: Source,
+    trees: TreeSource,
     *,
     group: str | None = None,
     plot_means: bool = False,

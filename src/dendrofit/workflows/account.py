@@ -7,6 +7,7 @@ import pandas as pd
 
 from dendrofit.display import Displayed
 from dendrofit.inventory import Inventory
+from dendrofit.inventory.captions import listed_columns
 from dendrofit.models.contract import NONE, POPULATION, Fit
 from dendrofit.workflows.filling import MEASURED
 
@@ -69,16 +70,10 @@ class Account(Displayed, ABC):
 
     def _read(self) -> str:
         inventory, plots = self.inventory, self.plot_count
-        units = {"dbh": f" ({inventory.dbh_unit})", "height": f" ({inventory.height_unit})"}
-        columns = [
-            f"{role}{f' = {names}' * (names != role)}{units.get(role, '')}"
-            for role, name in inventory.roles.items()
-            for names in [name if isinstance(name, str) else "+".join(name)]
-        ]
         kind = "plot visit" if "visit" in inventory else "plot"
         return (
             f"Read {sum(self.counts.values()):,} trees in {plots:,} {kind}{'s' * (plots != 1)} from {inventory.name}; "
-            f"{self.counts[MEASURED]:,} have a measured {self.model.response}. Columns: {', '.join(columns)}."
+            f"{self.counts[MEASURED]:,} have a measured {self.model.response}. {listed_columns(inventory)}"
         )
 
     def _filled(self) -> str:

@@ -7,11 +7,11 @@ import pandas as pd
 
 from dendrofit.checks import require_breast_height
 from dendrofit.display import Displayed
-from dendrofit.files import Location
 from dendrofit.inventory import Inventory, plot_codes, read
 from dendrofit.inventory.columns import LABELS
 from dendrofit.inventory.doubts import AT_BREAST_HEIGHT, at_breast_height, duplicated
 from dendrofit.models.suspects import marked, suspects
+from dendrofit.workflows.reading import TreeSource
 
 _EXPECTED = ("dbh", "height", "plot")
 _STATISTICS = {"count": "n", "min": "minimum", "mean": "mean", "max": "maximum", "std": "sd"}
@@ -84,7 +84,7 @@ class Check(Displayed):
         return [name for name in self.inventory.source.header if name not in used]
 
 
-def check(trees: Location | pd.DataFrame | Inventory, *, breast_height: float | None = None, **reading: Any) -> Check:
+def check(trees: TreeSource, *, breast_height: float | None = None, **reading: Any) -> Check:
     """Read trees as every other call does, and say what was found. `reading` takes the options of `read`."""
     inventory = read(trees, **reading)
     frame = inventory.trees

@@ -14,14 +14,14 @@ from dendrofit.sampling import Design, NoTrees, RandomTrees, Split, Thickest
 from dendrofit.workflows.comparison import Comparison
 from dendrofit.workflows.contenders import Models, specifications
 from dendrofit.workflows.contest import Contest, prepared
-from dendrofit.workflows.jobs import Source, read_trees
+from dendrofit.workflows.reading import TreeSource, read_trees
 
 USUAL_DESIGNS = (NoTrees(), RandomTrees(1), RandomTrees(3), Thickest(3), RandomTrees(5))
 
 
 def compare(
-    models: Models | Source | None = None,
-    trees: Source | None = None,
+    models: Models | TreeSource | None = None,
+    trees: TreeSource | None = None,
     *,
     cv: Split | None = None,
     calibration: Design | Sequence[Design] | None = None,

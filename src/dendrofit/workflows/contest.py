@@ -17,7 +17,7 @@ from dendrofit.evaluation.plan import Plan
 from dendrofit.evaluation.significance import Difference, rmse_difference
 from dendrofit.inventory import DIAMETER_VARIABLES, Inventory, plot_codes
 from dendrofit.inventory.captions import unit_of
-from dendrofit.inventory.table import numbers, ranked
+from dendrofit.inventory.table import numbers, ranked, ranked_sites
 from dendrofit.models.contract import Model
 from dendrofit.models.stand import HEIGHT_VARIABLES, STAND_VARIABLES
 from dendrofit.sampling import ByPlot, ByRow, Design, Split
@@ -95,8 +95,8 @@ class Contest:
 
     @cached_property
     def units(self) -> Ints:
-        """What is resampled for tests and intervals: a plot with all its visits or, in a single plot, a tree."""
-        plots = np.unique(ranked(self.trees, ["plot"]), return_inverse=True)[1]
+        """What is resampled for tests and intervals: a site with all its visits or, in a single plot, a tree."""
+        plots = np.unique(ranked_sites(self.trees), return_inverse=True)[1]
         return plots if plots.any() else ranked(self.trees, ["tree" if "tree" in self.trees else "row"])
 
     @property
@@ -125,8 +125,9 @@ class Contest:
     def scope(self) -> str:
         plots = len(np.unique(plot_codes(self.trees)))
         where = f" in {plots:,} plot{' visit' * ('visit' in self.trees)}{'s' * (plots != 1)}" * ("plot" in self.trees)
-        held, folds = "trees" if self.plan.by_row else "plots", len(self.plan.folds)
-        return f"{len(self.trees):,} trees{where}, with {held} held out in {folds} fold{'s' * (folds != 1)}"
+        held, folds = "trees" if self.plan.by_row or plots == 1 else "plots", len(self.plan.folds)
+        rows = "trees" if "tree" not in self.trees or self.plan.response == "height" else "rows"
+        return f"{len(self.trees):,} {rows}{where}, with {held} held out in {folds} fold{'s' * (folds != 1)}"
 
     @property
     def notes(self) -> tuple[str, ...]:

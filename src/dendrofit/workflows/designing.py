@@ -15,7 +15,7 @@ from dendrofit.sampling import ByPlot, Design, NearestMean, NoTrees, RandomTrees
 from dendrofit.sampling.wording import after_measuring, in_words
 from dendrofit.workflows.contenders import specifications
 from dendrofit.workflows.contest import Contest, prepared
-from dendrofit.workflows.jobs import Source, read_trees
+from dendrofit.workflows.reading import TreeSource, read_trees
 
 WAYS: dict[str, Callable[[int], Design]] = {
     "random": RandomTrees,
@@ -29,7 +29,7 @@ _NEARLY = 0.05  # with no target, the aim is to come this near to the least erro
 
 
 def design(
-    trees: Source,
+    trees: TreeSource,
     model: str | Model = "stand",
     *,
     target: float | None = None,

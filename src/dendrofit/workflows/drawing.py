@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Floats, Ints
-from dendrofit.errors import ModelError
+from dendrofit.checks import require_count
 from dendrofit.inventory.table import content_order, numbers, ranked
 from dendrofit.models.contract import Fit, any_of, check_draws
 from dendrofit.workflows.bounds import within_reach
@@ -50,7 +50,7 @@ def imputations(calibrated: Fit, screened: Screened, count: int, seed: int) -> p
     """`count` completed copies of the response, in the file's unit."""
     inventory, response, trees = screened.inventory, screened.response, screened.trees
     check_draws(count, len(trees))
-    check_seed(seed)
+    require_count("seed", seed, 0)
     kept = exact_values(screened)
     unit = inventory.in_standard_units(response)
     copies = np.tile(np.round(kept / unit, 10), (count, 1))
@@ -60,8 +60,3 @@ def imputations(calibrated: Fit, screened: Screened, count: int, seed: int) -> p
             copy[rows] = np.round(draw / unit, 3)
     names = [f"{response}_imputed_{number}" for number in range(1, count + 1)]
     return pd.DataFrame(copies.T, inventory.table.index, names, copy=False)
-
-
-def check_seed(seed: int) -> None:
-    if seed < 0:
-        raise ModelError(f"A seed is a whole number from 0 up, not {seed}.")

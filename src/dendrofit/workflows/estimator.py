@@ -13,7 +13,7 @@ from dendrofit.arrays import Bools, Floats, Ints
 from dendrofit.equations.expression import Expression, names
 from dendrofit.equations.program import Program
 from dendrofit.inventory.table import Grouping, numbers
-from dendrofit.models.wrapping import plot_sums
+from dendrofit.models.by_plot import plot_sums
 from dendrofit.workflows.totals import columns_of
 
 # Gauss-Hermite's three points, in standard deviations, give the mean of any polynomial up to the fifth degree.

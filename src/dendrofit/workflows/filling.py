@@ -6,7 +6,7 @@ import pandas as pd
 from dendrofit.inventory import plot_codes
 from dendrofit.inventory.table import numbers
 from dendrofit.models.contract import NONE, POPULATION, Fit, joined_notes
-from dendrofit.models.plausible import REACH, TALLEST
+from dendrofit.workflows.bounds import within_reach
 from dendrofit.workflows.screening import Screened
 
 MEASURED, SET_ASIDE = "measured", "so the tree was set aside"
@@ -14,14 +14,8 @@ MEASURED, SET_ASIDE = "measured", "so the tree was set aside"
 
 def bounded_predictions(calibrated: Fit, trees: pd.DataFrame, level: float) -> pd.DataFrame:
     """`predict`, with heights held level far beyond the fitted diameters, where no curve can be trusted."""
-    ranges = calibrated.ranges
-    if calibrated.response != "height" or "dbh" not in ranges:
-        return calibrated.predict(trees, level)
-    thickest, tallest = REACH * ranges["dbh"][1], TALLEST * ranges["height"][1]
-    dbh = numbers(trees, "dbh")
-    predicted = calibrated.predict(
-        trees.assign(dbh=np.minimum(dbh, thickest)) if (dbh > thickest).any() else trees, level
-    )
+    trees, tallest = within_reach(calibrated, trees)
+    predicted = calibrated.predict(trees, level)
     for name, most in ("estimate", tallest), ("lower", tallest), ("upper", 2 * tallest):
         if ((values := numbers(predicted, name)) > most).any():
             predicted[name] = np.minimum(values, most)

@@ -10,7 +10,6 @@ from dendrofit.files import Location, check_outputs, staged
 from dendrofit.inventory import Inventory, check_format, joined, plot_codes, write
 from dendrofit.inventory.notes import Counted
 from dendrofit.models.contract import AVERAGED, Fit
-from dendrofit.workflows.account import SOURCES as SOURCES
 from dendrofit.workflows.account import Account
 from dendrofit.workflows.drawing import imputations
 from dendrofit.workflows.filling import count_sources

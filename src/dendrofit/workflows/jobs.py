@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from dendrofit import progress
 from dendrofit.checks import require_count
 from dendrofit.errors import ModelError
 from dendrofit.files import Location
-from dendrofit.inventory import Inventory, read
+from dendrofit.inventory import Inventory
 from dendrofit.inventory.judgements import Judgements
 from dendrofit.inventory.stand import PER_PLOT
 from dendrofit.models.backtest import backtested
@@ -22,15 +22,14 @@ from dendrofit.models.stand import STAND_VARIABLES
 from dendrofit.workflows.auto import Auto
 from dendrofit.workflows.filling import added_columns, bounded_predictions
 from dendrofit.workflows.imputation import Imputation
+from dendrofit.workflows.reading import TreeSource, read_trees
 from dendrofit.workflows.screening import Screened, screen
 from dendrofit.workflows.specification import specification
 from dendrofit.workflows.validation import doubts, held_out_predictions, scores
 
-Source: TypeAlias = Location | pd.DataFrame | Inventory
-
 
 def impute(
-    trees: Source,
+    trees: TreeSource,
     model: str | Model = "auto",
     *,
     level: float = 0.9,
@@ -74,7 +73,7 @@ def imputed(spec: Model, screened: Screened, level: float, validate: bool, seed:
 
 
 def fit(
-    trees: Source,
+    trees: TreeSource,
     model: str | Model = "auto",
     *,
     covariates: Sequence[str] = (),
@@ -93,7 +92,7 @@ def fit(
     return _fit(spec, screened, seed).noting(*notes)
 
 
-def predict(model: Fit | Location, trees: Source, *, level: float = 0.9, **reading: Any) -> Imputation:
+def predict(model: Fit | Location, trees: TreeSource, *, level: float = 0.9, **reading: Any) -> Imputation:
     """Fill in an inventory from a fitted or saved model, calibrated on whatever the inventory has measured."""
     check_level(level)
     return predicted(as_fit(model), read_trees(trees, reading), level)
@@ -113,7 +112,7 @@ def predicted(
     return _fill(fitted, screened, level, is_own_fit)
 
 
-def sensitivity(network: Any, trees: Source, **reading: Any) -> pd.Series:
+def sensitivity(network: Any, trees: TreeSource, **reading: Any) -> pd.Series:
     """A network's error ratio for each input, on an inventory from which its stand variables are derived."""
     if not hasattr(network, "sensitivity"):
         raise ModelError("Sensitivity is that of a fitted network or scikit-learn model, and this is neither.")
@@ -121,11 +120,6 @@ def sensitivity(network: Any, trees: Source, **reading: Any) -> pd.Series:
         read_trees(trees, reading), network.response, getattr(network, "inner", network).inputs, network.breast_height
     )
     return network.sensitivity(screened.trees)
-
-
-def read_trees(trees: Source, reading: dict[str, Any]) -> Inventory:
-    progress.report("Reading")
-    return read(trees, **reading)
 
 
 def screened_for(inventory: Inventory, spec: Model, norms: Judgements | None = None) -> Screened:

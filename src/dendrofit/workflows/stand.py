@@ -7,13 +7,13 @@ import pandas as pd
 from dendrofit.inventory import Inventory
 from dendrofit.inventory.columns import LABELS
 from dendrofit.models.stand import DOMINANT_SHARE, HEIGHT_RULE, STAND_VARIABLES
-from dendrofit.workflows.jobs import Source, read_trees
+from dendrofit.workflows.reading import TreeSource, read_trees
 from dendrofit.workflows.screening import screen
 
 _EVERY = (*STAND_VARIABLES, DOMINANT_SHARE, HEIGHT_RULE)
 
 
-def stand_variables(trees: Source, breast_height: float | None = None, **reading: Any) -> pd.DataFrame:
+def stand_variables(trees: TreeSource, breast_height: float | None = None, **reading: Any) -> pd.DataFrame:
     """The trees in standard names and units, with each plot visit's stand variables. Give whole plots.
 
     `dominant_height_rule` says whether that height was "given", all dominant trees were "measured", the plot's

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.checks import require_count
 from dendrofit.display import Displayed
 from dendrofit.equations.expression import Expression
 from dendrofit.errors import DataError, ModelError
@@ -15,9 +16,9 @@ from dendrofit.inventory import Inventory, dominant_weights, tree_weights
 from dendrofit.inventory.stand import BASAL_AREA_PER_CM2
 from dendrofit.inventory.status import DEAD
 from dendrofit.inventory.table import Grouping, numbers
+from dendrofit.models.by_plot import plot_sums
 from dendrofit.models.contract import Fit, joined_notes
-from dendrofit.models.wrapping import plot_sums
-from dendrofit.workflows.drawing import check_seed, drawing_order, exact_values, joint_draws
+from dendrofit.workflows.drawing import drawing_order, exact_values, joint_draws
 from dendrofit.workflows.estimator import Estimator, Tally
 from dendrofit.workflows.screening import Screened
 from dendrofit.workflows.strata import Strata, in_label_order, strata
@@ -74,7 +75,7 @@ def summarise(
 ) -> Summaries:
     inventory = screened.inventory
     expressions, groups = check_request(inventory, screened.response, totals, stand)
-    check_seed(seed)
+    require_count("seed", seed, 0)
     if draws is not None and draws < 2:
         raise ModelError(f"A standard error needs at least 2 draws, not {draws}.")
     progress.report("Summarising plots")

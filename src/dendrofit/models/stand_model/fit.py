@@ -15,13 +15,13 @@ from dendrofit.files import Location
 from dendrofit.inventory import diameter_variables
 from dendrofit.inventory.keys import Keys
 from dendrofit.inventory.table import Grouping, Trees, as_frame, numbers, plots_of
+from dendrofit.models.by_plot import PlotValues, plot_sums, shared_normals
 from dendrofit.models.contract import AVERAGED, POPULATION, any_of, check_draws, check_level, prediction_table
 from dendrofit.models.rising import Grid
 from dendrofit.models.stand_model import deviations
 from dendrofit.models.stand_model.basis import Applied, Basis
 from dendrofit.models.stand_model.deviations import GROUPING, SHAPE, Layout
 from dendrofit.models.stand_model.inputs import STRUCTURE, Inputs
-from dendrofit.models.wrapping import ByPlot, plot_sums, shared_normals
 from dendrofit.threads import one_thread, threaded
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _BLOCK_ROWS = 20_000
 
 
-def with_structure(frame: pd.DataFrame, known: ByPlot | None = None) -> pd.DataFrame:
+def with_structure(frame: pd.DataFrame, known: PlotValues | None = None) -> pd.DataFrame:
     """The table with its STRUCTURE columns: its own, or else those `known` of its plots, or else derived from it."""
     if not (lacking := [name for name in STRUCTURE if name not in frame]):
         return frame
@@ -47,7 +47,7 @@ class StandCalibration:
     effects: Floats
     root: sparse.csr_array  # R, where R'R is the effects' covariance if the weights are right
     absorbed: Floats  # R'·absorbed is what the effects take up of each direction of the weights' error
-    structure: ByPlot
+    structure: PlotValues
 
 
 class _Block(NamedTuple):
@@ -107,7 +107,7 @@ class StandModelFit(Displayed):
         root = local.root(weights, self.local)
         absorbed = (root @ local.weighted(weights)) @ columns
         sums = plot_sums(every.plots, np.ones(len(frame)), *(numbers(frame, name) for name in STRUCTURE))
-        structure = ByPlot(every.plots.keys, (sums[1:] / np.maximum(sums[0], 1)).T)
+        structure = PlotValues(every.plots.keys, (sums[1:] / np.maximum(sums[0], 1)).T)
         known = StandCalibration(
             layout, root.T @ absorbed[:, 0], root, np.ascontiguousarray(absorbed[:, 1:]), structure
         )
@@ -169,7 +169,7 @@ class StandModelFit(Displayed):
             np.zeros(0),
             sparse.csr_array((0, 0)),
             np.zeros((0, directions)),
-            ByPlot([], np.zeros((0, len(STRUCTURE)))),
+            PlotValues([], np.zeros((0, len(STRUCTURE)))),
         )
         return self.calibration or StandCalibration(layout, *nothing)
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from dendrofit.inventory import Inventory
+from dendrofit.inventory.captions import listed_columns
 from dendrofit.models.contract import NONE
 from dendrofit.models.search import Search
 from dendrofit.reporting.notebook.card import MOST_ROWS, Card, Table, card_of, table
@@ -28,13 +29,16 @@ def _inventory(inventory: Inventory) -> Card:
     figures |= {f"with a {role}": inventory[role].count() for role in ("dbh", "height") if role in inventory}
     start = inventory.trees.head(_FIRST_ROWS).filter(inventory.roles)
     first = table("Recognised columns, in cm and m", "trees", start, rows=len(inventory))
-    return Card("Inventory", inventory.name, _whole(figures), [_columns(inventory)], [first], inventory.notes)
+    return Card("Inventory", inventory.name, _whole(figures), [listed_columns(inventory)], [first], inventory.notes)
 
 
 @card_of.register
 def _check(check: Check) -> Card:
     figures = {"rows": len(check.inventory), "plots": check.plots}
-    sentences = [_columns(check.inventory), *(map(str, check.doubts) if check.doubts else ["No row is in doubt."])]
+    sentences = [
+        listed_columns(check.inventory),
+        *(map(str, check.doubts) if check.doubts else ["No row is in doubt."]),
+    ]
     values = table("Measured values", "table", check.table.rename_axis("column"), styles=_decimals(check.table, 2))
     return Card("Check", check.inventory.name, _whole(figures), sentences, [values], check.notes)
 
@@ -149,13 +153,6 @@ def _errors(result: Comparison | DesignAdvice, attribute: str, rmse: pd.DataFram
     unit = contest.unit(contest.plan.response)
     caption = f"RMSE{f' ({unit})' * bool(unit)} of {contest.scope}"
     return table(caption, attribute, rmse, styles=_decimals(rmse, decimals))
-
-
-def _columns(inventory: Inventory) -> str:
-    units = {"dbh": f" ({inventory.dbh_unit})", "height": f" ({inventory.height_unit})"}
-    names = {role: "+".join(inventory.columns_of(role)) for role in inventory.roles}
-    listed = (f"{role}{f' = {name}' * (name != role)}{units.get(role, '')}" for role, name in names.items())
-    return f"Columns: {', '.join(listed) or 'none recognised'}."
 
 
 def _whole(counts: dict[str, int]) -> dict[str, str]:

@@ -13,8 +13,8 @@ from dendrofit.models.backtest import backtested
 from dendrofit.models.curve import Curve
 from dendrofit.models.parts import Correlation, Variance
 from dendrofit.models.stand import STAND_VARIABLES
-from dendrofit.workflows.jobs import Source, read_trees
 from dendrofit.workflows.naming import standardised
+from dendrofit.workflows.reading import TreeSource, read_trees
 from dendrofit.workflows.screening import screen
 
 _USUAL = ("naslund", "curtis", "power", "richards", "weibull", "korf", "logistic", "michailoff")
@@ -27,7 +27,7 @@ FAMILIES = {
 
 
 def search(
-    trees: Source,
+    trees: TreeSource,
     equations: str | Sequence[str | Curve] = "auto",
     *,
     levels: Sequence[str] | None = None,
