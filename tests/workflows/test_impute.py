@@ -186,3 +186,23 @@ def test_measuring_only_dominant_trees_is_noted(stand, trees, result):
 
     assert any("than almost any measured" in note for note in notes)
     assert result.notes == ()
+
+
+@pytest.mark.parametrize("model", ["auto", "stand", "network", "naslund"])
+def test_height_cannot_be_its_own_covariate(model):
+    with pytest.raises(dn.ModelError, match="height"):
+        dn.impute(dn.example(plots=8), model, covariates=["height"])
+
+
+def test_the_forests_coordinates_on_every_plot_change_no_held_out_figure():
+    trees = dn.example(plots=10)
+
+    placed = dn.impute(trees.assign(lat=45.0, lon=10.0), "naslund")
+
+    pd.testing.assert_frame_equal(placed.validation, dn.impute(trees, "naslund").validation)
+    assert "population" in placed.validation.index
+
+
+def test_swapped_arguments_are_named():
+    with pytest.raises(dn.DataError, match="not a list"):
+        dn.impute(["naslund"])

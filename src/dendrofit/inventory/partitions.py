@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dendrofit.arrays import Bools, Ints
-from dendrofit.inventory.table import _MOST_VISITS
+from dendrofit.inventory.table import MOST_VISITS
 
 PARTITION_TREES = 125_000
 SAMPLE_TREES, SAMPLE_HEIGHTS = 250_000, 50_000  # in plots with heights
@@ -63,7 +63,7 @@ def _places(cells: pd.DataFrame, plots: Ints) -> Ints:
     if "visit" in cells or not {"lat", "lon"} <= set(cells):
         return np.full(len(cells), -1)
     places = cells[["lat", "lon"]].groupby(plots).min().dropna()
-    together, size = places.groupby(["lat", "lon"]), _MOST_VISITS + 1
+    together, size = places.groupby(["lat", "lon"]), MOST_VISITS + 1
     part = np.minimum(together.cumcount() // size, together["lat"].transform("size") // size - 1)
     codes = places.assign(part=part).groupby(["lat", "lon", "part"]).ngroup()
     return codes.reindex(plots, fill_value=-1).to_numpy()

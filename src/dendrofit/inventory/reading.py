@@ -40,6 +40,8 @@ def read(source: str | PathLike[str] | pd.DataFrame | Inventory, **options: Any)
 
 def given_options(source: str | PathLike[str] | pd.DataFrame | Inventory, options: dict[str, Any]) -> dict[str, Any]:
     """Those that were given, if they suit this kind of source."""
+    if not isinstance(source, str | PathLike | pd.DataFrame | Inventory):
+        raise DataError(f"Trees are a file's name, a DataFrame or an Inventory, not a {type(source).__name__}.")
     options = {name: value for name, value in options.items() if value is not None}
     known = [field.name for field in fields(Columns)]
     if unknown := [name for name in options if name not in known]:

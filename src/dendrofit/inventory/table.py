@@ -14,13 +14,12 @@ from dendrofit.arrays import Floats, Ints
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import DIAMETER_VARIABLES
 from dendrofit.inventory.inventory import Inventory
-from dendrofit.inventory.keys import Key as Key
-from dendrofit.inventory.keys import Keys, as_codes
+from dendrofit.inventory.keys import Key, Keys, as_codes
 
 Trees: TypeAlias = pd.DataFrame | Inventory
 
 _PLACE = ["lat", "lon"]
-_MOST_VISITS = 12  # more plots than this at one pair of coordinates are a district, not a site
+MOST_VISITS = 12  # more plots than this at one pair of coordinates are a district, not a site
 
 
 def as_frame(trees: Trees) -> pd.DataFrame:
@@ -68,6 +67,7 @@ class Grouping(NamedTuple):
 
     codes: Ints
     labels: Keys | list[Key]
+    ignores_case: bool = False
 
     @property
     def keys(self) -> list[Key]:
@@ -81,7 +81,12 @@ class Grouping(NamedTuple):
 
     def among(self, known: Keys | Iterable[Key]) -> Ints:
         """Each row's position in `known`, or -1. A list is packed at each call, so keep a long one as `Keys`."""
-        return self.by_row(Keys.of(self.labels).among(known))
+        own, known = Keys.of(self.labels), Keys.of(known)
+        found = own.among(known)
+        if self.ignores_case and (found < 0).any():
+            folded = {label.casefold(): at for at, (label,) in reversed(list(enumerate(known.tuples)))}
+            found = np.where(found < 0, [folded.get(label.casefold(), -1) for (label,) in own.tuples], found)
+        return self.by_row(found)
 
     def ranked(self) -> Ints:
         """Codes in the order of the groups' labels, and so independent of the rows' order."""
@@ -96,8 +101,12 @@ class Grouping(NamedTuple):
 
 
 def grouping(frame: pd.DataFrame, names: Sequence[str]) -> Grouping:
-    """Groups by several columns, numbered in order of appearance. Plot 7, 7.0 and "7" are one plot."""
-    return reduce(crossed, (_by_one(column(frame, name)) for name in names))
+    """Groups by several columns, numbered in order of appearance. Plot 7, 7.0 and "7" are one plot.
+
+    A model's "Oak" is another file's "oak", whereas plots "A" and "a" may well be two.
+    """
+    groups = reduce(crossed, (_by_one(column(frame, name)) for name in names))
+    return groups._replace(ignores_case=True) if list(names) == ["species"] else groups
 
 
 def crossed(outer: Grouping, inner: Grouping) -> Grouping:
@@ -125,7 +134,7 @@ def sites_of(frame: pd.DataFrame, plots: Grouping) -> Grouping:
     if "visit" not in frame.columns and all(name in frame and frame[name].dtype.kind in "iuf" for name in _PLACE):
         # Trees may have coordinates of their own. The least is the same in any row order.
         places = frame[_PLACE].groupby(plots.codes).min().reindex(range(count)).dropna()
-        places = places[places.groupby(_PLACE)["lat"].transform("size") <= _MOST_VISITS]
+        places = places[places.groupby(_PLACE)["lat"].transform("size") <= MOST_VISITS]
         chosen = np.arange(count)
         chosen[places.index] = count + np.arange(len(places))
         keys = (keys + ((f"{lat:.6f}", f"{lon:.6f}") for lat, lon in places.to_numpy().tolist())).take(chosen)
@@ -135,7 +144,9 @@ def sites_of(frame: pd.DataFrame, plots: Grouping) -> Grouping:
 
 def ranked_sites(frame: pd.DataFrame) -> Ints:
     """What is held out together, as `ranked` codes."""
-    return sites_of(frame, plots_of(frame)).ranked()
+    sites = sites_of(frame, plots_of(frame))
+    # One place for every plot is the forest's, and holding it out would leave nothing to fit.
+    return sites.ranked() if sites.size > 1 else ranked(frame, ["plot"])
 
 
 def ranked(frame: pd.DataFrame, names: Sequence[str]) -> Ints:

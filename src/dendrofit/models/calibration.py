@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dendrofit.arrays import Bools, Floats
-from dendrofit.inventory.table import Key, runs
+from dendrofit.inventory.keys import Key
+from dendrofit.inventory.table import runs
 from dendrofit.mixed.nonlinear_step import Penalised
 from dendrofit.mixed.problem import Mean, Point, Problem
 from dendrofit.models.estimates import Effects, Estimates, Tails, effects_of

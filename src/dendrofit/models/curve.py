@@ -115,6 +115,8 @@ class Curve:
             column(frame, name)  # only a fit cannot do without
         rows = form.read(frame, with_response=True)
         if self.covariates:
+            if (response := form.equation.response) in (str(x) for xs in self.covariates.values() for x in xs):
+                raise ModelError(f"The response {response!r} cannot also be a covariate.")
             form = replace(form, terms=learn_terms(self.covariates, frame, rows.complete()))
             rows = form.read(frame, with_response=True)
         return estimation.prepare(form, rows, frame.index, self.reml)
