@@ -51,7 +51,7 @@ def compile_kernels(folder):
     """A command has no first run to discard, so the one-time compilation is done here. Faults show in the table."""
     for name in "impute-auto", "predict":
         feature = FEATURES[name]
-        case = Case.simulated(folder, feature.shapes[0], feature.small, feature.measured, feature.ending)
+        case = Case.simulated(folder, feature.shapes[0], feature.large, feature.measured, feature.ending)
         subprocess.run([sys.executable, "-m", "dendrofit", *feature.ways["command"](case)], capture_output=True)
 
 

@@ -2,6 +2,8 @@
 
 from numbers import Integral, Real
 
+import numpy as np
+
 from dendrofit.errors import ModelError
 
 _HIGHEST_BREAST_M = 3
@@ -12,6 +14,11 @@ def require_count(name: str, value: object, least: int, most: int | None = None)
     if not (whole and least <= value <= (most or value)):  # type: ignore[operator]
         span = f"from {least} to {most:,}" if most else f"of at least {least}"
         raise ModelError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def seeded(seed: int) -> np.random.Generator:
+    require_count("seed", seed, 0)
+    return np.random.default_rng(seed)
 
 
 def require_choice(name: str, value: object, choices: tuple[object, ...]) -> None:

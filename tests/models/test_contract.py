@@ -189,3 +189,19 @@ def test_the_file_holds_no_trees(model, training, measured, tmp_path):
     for column in "dbh", "height":
         values = {round(x, 8) for x in (*training[column], *measured[column])}
         assert numbers & values <= {round(x, 8) for x in model.ranges[column]}
+
+
+def test_species_may_be_written_in_another_case_than_when_fitted(fit, measured, scored):
+    def shouted(trees):
+        return trees.assign(species=trees["species"].str.swapcase())
+
+    assert (shouted(scored)["species"] != scored["species"]).all()
+    assert_frame_equal(fit.predict(shouted(scored)), fit.predict(scored))
+    assert_frame_equal(
+        fit.calibrate(shouted(measured)).predict(shouted(scored)), fit.calibrate(measured).predict(scored)
+    )
+
+
+def test_a_negative_seed_is_named(fit, scored):
+    with pytest.raises(dn.ModelError, match="seed"):
+        fit.simulate(scored, 2, seed=-1)

@@ -45,7 +45,7 @@ class _Selection(View):
 
 def browser_ui(view: View) -> Tag:
     trees = view.result.screened.trees
-    count = len(view.groups.keys)
+    count = view.groups.size
     groups = {str(number): view.group_name(number) for number in range(count)}
     typical = str((representative_groups(view.rows) or [0])[0]) if count > 1 else _ALL
     group = long_list("group", view.group_noun.capitalize(), {_ALL: "All together"} | groups, typical)
@@ -87,7 +87,7 @@ def browser_server(input: Inputs, result: Callable[[], Imputation | None]) -> No
 def _figure(selection: _Selection) -> TagChild:
     if (panel := overview(selection)) is None:
         return quiet("There are no such trees here.")
-    is_population = len(selection.groups.keys) > 1
+    is_population = selection.groups.size > 1
     keys = {
         "measured": panel.measured and f"{panel.measured:,} measured",
         "filled": panel.filled and f"{panel.filled:,} filled in",

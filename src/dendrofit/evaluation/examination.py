@@ -55,7 +55,7 @@ class Examination:
         visits = plots_of(plots)
         sites = sites_of(plots, visits)
         table = plots if "visit" in plots else plots.assign(visit=visits.codes)
-        labels = np.where(sites.codes < 0, np.nan, sites.codes) + len(sites.keys) * np.arange(count)[:, None]
+        labels = np.where(sites.codes < 0, np.nan, sites.codes) + sites.size * np.arange(count)[:, None]
         return table.iloc[np.tile(np.arange(len(plots)), count)].reset_index(drop=True).assign(plot=labels.ravel())
 
     def _keeps_copies_apart(self, fit: Fit, predict: Predict) -> bool:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Ints
+from dendrofit.checks import seeded
 from dendrofit.errors import DataError, ModelError
 from dendrofit.inventory.table import numbers, plot_codes, ranked
 from dendrofit.sampling import Design, NoTrees, Split
@@ -131,7 +132,7 @@ def _dealt(frame: pd.DataFrame, usable: Bools, is_series: bool, draws: int, seed
     plots = ranked(frame, ["plot"] if is_series else ["plot", "visit"])
     trees = ranked(frame, ["plot", "tree"]) if is_series else blind_places(frame, plots)
     _, first, cards = np.unique(trees[usable], return_index=True, return_inverse=True)
-    order = np.lexsort([np.random.default_rng(seed).random(len(first)), plots[usable][first]])
+    order = np.lexsort([seeded(seed).random(len(first)), plots[usable][first]])
     rounds = np.full(len(frame), -1)
     rounds[usable] = np.argsort(order)[cards] % draws
     return rounds

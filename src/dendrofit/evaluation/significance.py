@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from dendrofit.arrays import Bools, Floats
-from dendrofit.checks import require_count
+from dendrofit.checks import require_count, seeded
 from dendrofit.errors import DataError
 from dendrofit.evaluation.criteria import codes_among, complete
 from dendrofit.models.contract import check_level
@@ -107,7 +107,7 @@ def unit_sums(terms: Floats, plots: ArrayLike | None, kept: Bools) -> Floats:
 def resampled_totals(sums: Floats, resamples: int, seed: int) -> Floats:
     """Terms by resamples: their totals over units drawn with replacement."""
     require_count("resamples", resamples, 2)
-    rng, units = np.random.default_rng(seed), sums.shape[1]
+    rng, units = seeded(seed), sums.shape[1]
     step, totals = max(1, _MOST_AT_ONCE // units), []
     for done in range(0, resamples, step):
         drawn = rng.integers(units, size=(min(step, resamples - done), units))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.checks import seeded
 
 BREAST_HEIGHT_M = 1.3
 SMALLEST_DBH_CM = 5
@@ -26,7 +27,7 @@ def example(seed: int = 1, *, plots: int = 60, truth: bool = False) -> pd.DataFr
 
     With `truth`, the column `true_height` holds what measuring each tree would have given.
     """
-    random = np.random.default_rng(seed)
+    random = seeded(seed)
     age = random.integers(25, 121, plots)
     site = random.normal(1, 0.12, plots).clip(0.65, 1.35)
     crowding = random.lognormal(0, 0.2, plots)

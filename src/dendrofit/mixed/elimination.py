@@ -19,7 +19,6 @@ import numpy as np
 from dendrofit.arrays import Floats, Ints
 from dendrofit.mixed.groups import Groups
 from dendrofit.mixed.matrices import SMALLEST_PIVOT, TINY, cross_products, factorise
-from dendrofit.mixed.matrices import cholesky as cholesky
 from dendrofit.mixed.tape import LANES, Matrix, Tape, Value, play
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats
+from dendrofit.checks import seeded
 from dendrofit.errors import ModelError
 from dendrofit.inventory.table import Trees, as_frame, numbers, plots_of
 from dendrofit.models.by_plot import PlotValues, plot_sums, shared_normals
@@ -80,7 +81,7 @@ class CorrectedFit(Wrapping):
         squares, products, noise = plot_sums(plots, expected**2, expected * observed, noise)
         known = np.flatnonzero(squares > 0)
         values = np.column_stack([products[known] / squares[known], noise[known] / squares[known] ** 2])
-        return replace(self, factors=PlotValues([plots.keys[at] for at in known], values))
+        return replace(self, factors=PlotValues(plots.keys_of(known).tuples, values))
 
     def predict(self, new: Trees, level: float = 0.9) -> pd.DataFrame:
         frame = as_frame(new)
@@ -90,7 +91,7 @@ class CorrectedFit(Wrapping):
         return result.assign(source=predicted["source"].mask(is_known & (predicted["source"] != NONE), "plot"))
 
     def simulate(self, new: Trees, draws: int = 100, seed: int = 0) -> pd.DataFrame:
-        frame, rng = as_frame(new), np.random.default_rng(seed)
+        frame, rng = as_frame(new), seeded(seed)
         check_draws(draws, len(frame))
         estimate, shared, own, _ = self._parts(frame, self.inner.predict(frame))
         if np.isnan(own[np.isfinite(estimate)]).any():

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from dendrofit.arrays import Floats, Ints
-from dendrofit.checks import require_count
+from dendrofit.checks import seeded
 from dendrofit.display import Displayed
 from dendrofit.equations.parser import parse
 from dendrofit.equations.program import evaluate
@@ -267,11 +267,10 @@ class CurveFit(Displayed):
     def draws(self, rows: Rows, count: int, seed: int) -> Floats:
         """What `simulate` tabulates: draws by rows."""
         check_draws(count, len(rows))
-        require_count("seed", seed, 0)
         if not self.sigma:
             raise ModelError("This curve was given no sigma, so its errors cannot be drawn.")
         usable, result = rows.finite(), np.full((count, len(rows)), np.nan)
-        rng = np.random.default_rng(seed)
+        rng = seeded(seed)
         result[:, usable] = self._predictor("mean").simulate(rows.take(usable.nonzero()[0]), count, rng)
         return np.maximum(result, least_possible(self))
 

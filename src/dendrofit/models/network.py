@@ -10,7 +10,7 @@ import numpy as np
 
 from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
-from dendrofit.checks import require_choice, require_count
+from dendrofit.checks import require_choice, require_count, seeded
 from dendrofit.errors import DataError, FitError, ModelError
 from dendrofit.inventory.table import Trees, content_order, plot_codes, ranked
 from dendrofit.models.encoding import Encoding, Scaling
@@ -78,8 +78,7 @@ class Network(Settings, MeanModel):
         """Train on every row that has the response and its essential input. The same seed gives the same network."""
         from dendrofit.models.network_fit import Member, NetworkFit
 
-        require_count("seed", seed, 0)
-        examples, rng = Examples.of(self, trees), np.random.default_rng(seed)
+        examples, rng = Examples.of(self, trees), seeded(seed)
         frame, observed = examples.frame, examples.observed
         plots = ranked(frame, ["plot"])
         order = content_order(frame, [*self.columns, self.response], plots)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dendrofit.arrays import Bools, Floats, Ints
-from dendrofit.mixed.elimination import cholesky
+from dendrofit.mixed.matrices import cholesky
 from dendrofit.models.calibration import Calibration
 from dendrofit.models.estimates import Estimates
 from dendrofit.models.form import Form, Rows

@@ -12,7 +12,7 @@ from dendrofit.arrays import Floats
 from dendrofit.equations.expression import names
 from dendrofit.equations.parser import parse_equation
 from dendrofit.errors import ModelError
-from dendrofit.mixed.elimination import cholesky
+from dendrofit.mixed.matrices import cholesky
 from dendrofit.models.curve import Curve
 from dendrofit.models.curve_fit import CurveFit
 from dendrofit.models.estimates import Effects, Estimates, Record

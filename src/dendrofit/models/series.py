@@ -42,7 +42,7 @@ def tails_of(form: Form, estimates: Estimates, rows: Rows, point: Point, earlier
     gain, precision, _ = predictor(link, decay, np.zeros(len(link)))
     surprises = innovations(np.insert(columns, ends, 0.0, axis=1).copy(), np.ones(len(link)), decay, gain)
     placed = ends + np.arange(len(ends))
-    keys = [rows.series.keys[code] for code in rows.series.codes[ends - 1].tolist()]
+    keys = rows.series.keys_of(rows.series.codes[ends - 1]).tuples
     times = rows.numbers[form.time][ends - 1] if form.time else np.zeros(len(ends))
     arrays = times, -surprises[:, placed].T, 1 - 1 / precision[placed]
     if earlier is None:

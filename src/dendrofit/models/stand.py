@@ -67,7 +67,7 @@ def _stand_heights(curve: Fit, frame: pd.DataFrame) -> PlotValues:
     known = np.flatnonzero(sums[0] > 0)
     count, dominant, mean, excess, seen = sums[:, known]
     values = np.column_stack([dominant / count + excess, mean / count, count, seen])
-    return PlotValues([plots.keys[at] for at in known], values)
+    return PlotValues(plots.keys_of(known).tuples, values)
 
 
 def _given(frame: pd.DataFrame, name: str) -> Floats:
@@ -170,9 +170,10 @@ class StandHeightsFit(Wrapping):
 
     def simulate(self, new: Trees, draws: int = 100, seed: int = 0) -> pd.DataFrame:
         frame, is_lacking, doubt = self._prepared(new)
+        drawn = self.inner.simulate(frame, draws, seed)
         shared = shared_normals(plots_of(frame).codes, draws, np.random.default_rng([seed, 1]))
         spread = self.inner.predict(frame)["se"].to_numpy() * np.sqrt(doubt)
-        result = (self.inner.simulate(frame, draws, seed) + spread[:, None] * shared).clip(lower=self.breast_height)
+        result = (drawn + spread[:, None] * shared).clip(lower=self.breast_height)
         result.loc[is_lacking] = self.simple.simulate(frame[is_lacking], draws, seed).to_numpy()
         return result
 

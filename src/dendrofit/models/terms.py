@@ -53,7 +53,7 @@ def learn_terms(covariates: Mapping[str, Sequence[str | Factor]], frame: pd.Data
                 continue
             covariate = Factor(covariate)
         groups = grouping(frame, [covariate.column])
-        counts = np.bincount(groups.codes[rows & (groups.codes >= 0)], minlength=len(groups.keys)).tolist()
+        counts = np.bincount(groups.codes[rows & (groups.codes >= 0)], minlength=groups.size).tolist()
         common = sorted((-n, key[0]) for n, key in zip(counts, groups.keys, strict=True) if n >= covariate.least_rows)
         if not common:
             raise DataError(

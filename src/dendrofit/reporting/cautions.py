@@ -31,4 +31,4 @@ def cautions(view: View) -> list[str]:
     for source in _PLACES:
         if (count := result.counts[source]) and source not in result.validation.index:
             found[source] = f"too few heights were measured to test the {count:,} filled there"
-    return [f"{_PLACES[source] if len(view.groups.keys) > 1 else 'All trees'}: {x}." for source, x in found.items()]
+    return [f"{_PLACES[source] if view.groups.size > 1 else 'All trees'}: {x}." for source, x in found.items()]

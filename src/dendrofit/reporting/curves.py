@@ -29,7 +29,7 @@ class Panel(NamedTuple):
 def overview(view: View) -> Panel | None:
     """The population's curve over the measured trees, or the filled ones for want of those. One plot gets its own."""
     rows = _drawable(view)
-    is_one_group = len(view.groups.keys) <= 1
+    is_one_group = view.groups.size <= 1
     if not is_one_group and _usable(rows)["y"].count() > 1:
         rows = rows[rows["y"].notna()]
     if (usable := _usable(rows)).empty:
@@ -41,7 +41,7 @@ def overview(view: View) -> Panel | None:
 def examples(view: View) -> list[Panel]:
     """A few plots, on common scales."""
     rows = _drawable(view)
-    if len(view.groups.keys) <= 1 or not (chosen := representative_groups(_usable(rows))):
+    if view.groups.size <= 1 or not (chosen := representative_groups(_usable(rows))):
         return []
     plots = [rows[rows["group"] == group] for group in chosen]
     usable = [_usable(plot) for plot in plots]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
-from dendrofit.checks import require_choice, require_count
+from dendrofit.checks import require_choice, require_count, seeded
 from dendrofit.inventory.stand import diameter_variables
 from dendrofit.inventory.table import Trees, as_frame, column, numbers, ranked, runs
 from dendrofit.sampling.order import blind_places
@@ -95,7 +95,7 @@ class Design(ABC):
         """The sample, and the rest. It is taken from the measured rows or, if there are none yet, from all."""
         frame = as_frame(trees)
         measured = np.isfinite(numbers(frame, response)) if response in frame else np.zeros(len(frame), dtype=bool)
-        chosen = self.choose(frame, measured | ~measured.any(), np.random.default_rng(seed))
+        chosen = self.choose(frame, measured | ~measured.any(), seeded(seed))
         return frame[chosen], frame[~chosen]
 
     @abstractmethod

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Ints
-from dendrofit.checks import require_count
+from dendrofit.checks import require_count, seeded
 from dendrofit.errors import DataError, ModelError
 from dendrofit.inventory.table import column, ranked, ranked_sites
 from dendrofit.sampling.order import blind_places
@@ -24,7 +24,7 @@ class Split(ABC):
         if (count := np.count_nonzero(sizes)) < 2:
             kind, remedy = ("rows", "") if self.by_row else ("plots", " Within one plot, use dendrofit.ByRow().")
             raise DataError(f"Validation needs at least 2 measured {kind}, not {count}.{remedy}")
-        fold_of_unit = self._assign(sizes, np.random.default_rng(seed))
+        fold_of_unit = self._assign(sizes, seeded(seed))
         fold_of_row = fold_of_unit[units]
         return [fold_of_row == fold for fold in range(fold_of_unit.max() + 1)]
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dendrofit import progress
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.checks import seeded
 from dendrofit.errors import DataError, FitError
 from dendrofit.evaluation.criteria import criteria
 from dendrofit.inventory import plot_codes
@@ -25,7 +26,7 @@ _COLUMNS = ["row", "source", "height", "estimate", "lower", "upper"]
 def held_out_predictions(model: Model, trees: pd.DataFrame, level: float, seed: int) -> pd.DataFrame:
     """Each fold refits without a fifth of the plots and a fifth of the other plots' heights, and predicts both."""
     parts = []
-    for bare, thinned in progress.track("Validating", list(_folds(trees, np.random.default_rng(seed)))):
+    for bare, thinned in progress.track("Validating", list(_folds(trees, seeded(seed)))):
         hidden = bare | thinned
         visible = trees.assign(height=trees["height"].mask(hidden))
         # A fold that leaves too little to fit scores nothing, which the count of scored trees shows.

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from dendrofit.arrays import Bools, Floats, Ints
+from dendrofit.checks import seeded
 from dendrofit.display import Displayed
 from dendrofit.files import Location
 from dendrofit.inventory import diameter_variables
@@ -147,7 +148,7 @@ class StandModelFit(Displayed):
         """Joint draws, a column each. All rows share the global error, and a plot's rows its own."""
         frame, inputs, effects = self._read(new)
         check_draws(draws, len(frame))
-        rng, groups = np.random.default_rng(seed), self._groupings(inputs)
+        rng, groups = seeded(seed), self._groupings(inputs)
         of_weights = rng.standard_normal((self.weights.shape[1] - 1, draws))
         of_effects = rng.standard_normal((len(self._known.effects), draws))
         result, unknown = np.empty((len(frame), draws)), np.empty((len(frame), len(GROUPING)))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Bools, Floats, Ints
-from dendrofit.checks import require_breast_height
+from dendrofit.checks import require_breast_height, seeded
 from dendrofit.errors import DataError, FitError, ModelError
 from dendrofit.inventory.table import Trees, as_frame, column, numbers
 from dendrofit.models.curve import Curve
@@ -143,7 +143,7 @@ class StandModel:
 def _shuffled_by_site(measured: Inputs, values: Floats, seed: int) -> Ints:
     """The rows, site by site in a random order that does not depend on the table's."""
     sites = measured.sites
-    places = np.random.default_rng(seed).permutation(sites.size + 1)[sites.ranked()]
+    places = seeded(seed).permutation(sites.size + 1)[sites.ranked()]
     return np.lexsort([pd.util.hash_array(np.round(measured.dbh + 1000 * values, 4)), places])
 
 
