@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from dendrofit.arrays import Floats
 from dendrofit.errors import DataError, ModelError
-from dendrofit.evaluation.criteria import complete
-from dendrofit.evaluation.significance import require_line, resampled_totals, unit_sums
+from dendrofit.evaluation.bootstrap import resampled_totals, unit_sums
+from dendrofit.evaluation.pairs import complete, require_line
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from dendrofit.arrays import Bools, Floats
-from dendrofit.checks import require_count, seeded
-from dendrofit.errors import DataError
-from dendrofit.evaluation.criteria import codes_among, complete
+from dendrofit.arrays import Floats
+from dendrofit.evaluation.bootstrap import resampled_totals, unit_sums
+from dendrofit.evaluation.pairs import complete, require_line, require_pairs
 from dendrofit.models.contract import check_level
-
-_MOST_AT_ONCE = 500_000  # plots drawn, which bounds the bootstrap's memory
 
 
 @dataclass(frozen=True)
@@ -94,34 +91,3 @@ def rmse_difference(
     limits = np.quantile(difference(resampled_totals(sums, resamples, seed)), [(1 - level) / 2, (1 + level) / 2])
     lower, upper = limits.tolist() if sums.shape[1] > 1 else (np.nan, np.nan)
     return Difference(float(difference(sums.sum(axis=1))), lower, upper)
-
-
-def unit_sums(terms: Floats, plots: ArrayLike | None, kept: Bools) -> Floats:
-    """From terms by rows to terms by the units that are resampled, in an order that does not depend on the rows'."""
-    if plots is None:
-        return terms[:, np.lexsort(terms)]
-    codes = codes_among(plots, kept)
-    return np.array([np.bincount(codes, term) for term in terms], dtype=np.float64)
-
-
-def resampled_totals(sums: Floats, resamples: int, seed: int) -> Floats:
-    """Terms by resamples: their totals over units drawn with replacement."""
-    require_count("resamples", resamples, 2)
-    rng, units = seeded(seed), sums.shape[1]
-    step, totals = max(1, _MOST_AT_ONCE // units), []
-    for done in range(0, resamples, step):
-        drawn = rng.integers(units, size=(min(step, resamples - done), units))
-        drawn += units * np.arange(len(drawn))[:, None]
-        totals.append(sums @ np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).T.astype(float))
-    return np.hstack(totals)
-
-
-def require_pairs(count: int, least: int) -> None:
-    if count < least:
-        raise DataError(f"The test needs {least} or more trees that are both observed and predicted, not {count}.")
-
-
-def require_line(x: Floats) -> None:
-    require_pairs(len(x), 3)
-    if x.min() == x.max():
-        raise DataError(f"The test fits a line, which needs values that vary, but all are {x[0]:g}.")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Floats, Ints
-from dendrofit.evaluation.criteria import complete
+from dendrofit.evaluation.pairs import complete
 from dendrofit.studies.result import Chart, Panel, Series
 from dendrofit.studies.sample import Sample
 
