@@ -16,9 +16,8 @@ from dendrofit.inventory.loading import load_rows
 from dendrofit.inventory.source import Source
 from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import embedded
-from dendrofit.reporting.figures import curve_figure, thinned
+from dendrofit.reporting.figures import scatter_figure, thinned
 from dendrofit.reporting.page import counted
-from dendrofit.reporting.style import MEDIUM
 from dendrofit.workflows.checking import Check, check
 
 _ROWS, _MOST_COLUMNS, _MOST_POINTS = 5, 40, 1500
@@ -72,8 +71,7 @@ def _scatter(inventory: Inventory) -> Tag | None:
         points = pd.DataFrame(dict(zip("xy", values, strict=True))).dropna()
         if len(points):
             x, y = (Scale.covering(caption(inventory, n), points[axis]) for n, axis in zip(pair, "xy", strict=True))
-            nothing = pd.DataFrame(columns=["x", "y", "estimate", "lower", "upper"], dtype=float)
-            figure = curve_figure(nothing, thinned(points, _MOST_POINTS), nothing, nothing, x, y, MEDIUM)
+            figure = scatter_figure(thinned(points, _MOST_POINTS), x, y)
             return chart(embedded(figure), f"The measured trees: {y.label} against {x.label}")
     return None
 

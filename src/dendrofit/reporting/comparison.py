@@ -9,10 +9,10 @@ from dendrofit.evaluation.criteria import LABELS
 from dendrofit.inventory.captions import caption
 from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import Picture, embedded
-from dendrofit.reporting.error_figures import SERIES, box_figure, histogram_figure, learning_figure, shares
+from dendrofit.reporting.error_figures import box_figure, histogram_figure, learning_figure, shares
 from dendrofit.reporting.figures import agreement_figure, residual_figure, running_mean, thinned
 from dendrofit.reporting.page import render
-from dendrofit.reporting.style import SMALL
+from dendrofit.reporting.style import SERIES, SMALL
 from dendrofit.sampling.wording import after_measuring
 from dendrofit.workflows.comparison import Comparison
 from dendrofit.workflows.contest import Contest

@@ -13,6 +13,8 @@ class Picture(NamedTuple):
 
 
 def embedded(figure: Canvas) -> Picture:
-    return Picture(
-        f"data:image/svg+xml;base64,{b64encode(figure.svg().encode()).decode()}", figure.x.label, figure.y.label
-    )
+    return Picture(data_uri(figure.svg().encode()), figure.x.label, figure.y.label)
+
+
+def data_uri(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"

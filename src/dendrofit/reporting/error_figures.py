@@ -8,10 +8,8 @@ import pandas as pd
 from dendrofit.arrays import Floats
 from dendrofit.reporting.canvas import Canvas, Scale
 from dendrofit.reporting.figures import reference
-from dendrofit.reporting.style import LARGE, SMALL
+from dendrofit.reporting.style import LARGE, SERIES, SMALL
 
-# Colour and marker both differ, for printing in grey. The page's key shows the same signs.
-SERIES = (("measured", "o", "●"), ("filled", "s", "■"), ("curve", "^", "▲"), ("aside", "D", "◆"))
 _BINS = 31
 
 

@@ -25,6 +25,12 @@ def running_mean(x: pd.Series, y: pd.Series) -> pd.DataFrame:
     return means.groupby(pd.cut(means["x"], min(24, 2 * len(x) // window), labels=False)).mean()
 
 
+def scatter_figure(points: pd.DataFrame, x: Scale, y: Scale) -> Canvas:
+    figure = Canvas(MEDIUM, x, y)
+    _dots(figure, points["x"], points["y"])
+    return figure
+
+
 def curve_figure(
     curve: pd.DataFrame,
     measured: pd.DataFrame,

@@ -1,6 +1,5 @@
 """Any study as a folder: one HTML report, its tables as CSV, and its figures for print."""
 
-from base64 import b64encode
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import pandas as pd
 from dendrofit import progress
 from dendrofit.files import Location, check_outputs, output_folder, staged
 from dendrofit.inventory import write_table
+from dendrofit.reporting.embedding import data_uri
 from dendrofit.reporting.page import render
 from dendrofit.reporting.study_figures import FORMATS, printed
 from dendrofit.studies.result import Study
@@ -39,7 +39,7 @@ def write_study(study: Study, folder: Location) -> list[Path]:
                 drawn = printed(figures[name])
                 for ending, content in drawn.items():
                     drafts[f"{name}.{ending}"].write_bytes(content)
-                pictures[name] = f"data:image/svg+xml;base64,{b64encode(drawn['svg']).decode()}"
+                pictures[name] = data_uri(drawn["svg"])
             shown = {name: _columns(table) for name, table in tables.items()}
             page = render("study.html", study=study, tables=shown, pictures=pictures)
             drafts["report.html"].write_text(page, encoding="utf-8")

@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dendrofit.reporting.error_figures import SERIES
-from dendrofit.reporting.style import COLOURS
+from dendrofit.reporting.style import COLOURS, SERIES
 from dendrofit.studies.result import Chart, Panel, Series
 
 _WIDTH, _DOTS_PER_INCH = 7.0, 300  # two columns of a journal
