@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 from simulated import inventory
 
 import dendrofit as dn
-from dendrofit.evaluation.refinement import Growth, Neighbourhood, Trial, best_of
+from dendrofit.evaluation.refinement import Neighbourhood, OneMoreNode, Trial, best_of
 
 TREES = inventory(plots=12, trees=10)
 FLAT, NETWORK = dn.Curve("height ~ a + b/dbh^9"), dn.Network(["dbh"], epochs=5)
@@ -88,7 +88,7 @@ def test_iterations_break_only_ties():
 def test_growth_stops_when_nodes_bring_no_gain():
     trials = [Trial(dn.Network(hidden=n), n, mse, np.nan, "") for n, mse in enumerate([3, 2, 2.1, 2.2], 1)]
 
-    assert [[x.hidden for x in Growth()(trials[:n])] for n in (3, 4)] == [[(4,)], []]
+    assert [[x.hidden for x in OneMoreNode()(trials[:n])] for n in (3, 4)] == [[(4,)], []]
     assert dn.Select.growing(NETWORK, most=2, **QUICK).fit(TREES).tried["stage"].tolist() == [1, 2]
 
 

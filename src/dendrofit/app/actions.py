@@ -71,7 +71,7 @@ def fit_growth(request: Request) -> Outcome:
 def compare(request: Request) -> Outcome:
     result = comparing.compare(request.file, **request.options)
     progress.report("Drawing the report")
-    outcome = _folder(request, comparison_report(result), result.tables())
+    outcome = _report_and_tables(request, comparison_report(result), result.tables())
     outputs = {"output": "comparison"}
     if result.winner is not None:
         path = outcome.downloads["Best model"] = request.output("best.json")
@@ -83,7 +83,7 @@ def compare(request: Request) -> Outcome:
 
 def design(request: Request) -> Outcome:
     result = designing.design(request.file, **request.options)
-    outcome = _folder(request, design_report(result), result.tables())
+    outcome = _report_and_tables(request, design_report(result), result.tables())
     outcome.commands.append(command("design", [request.file], {"output": "design"} | request.options))
     return outcome
 
@@ -113,7 +113,7 @@ def _save(request: Request, outcome: Outcome, model: Fit, options: dict[str, Any
     outcome.commands.append(command("fit", [request.file], {"output": path.name} | options))
 
 
-def _folder(request: Request, report: str, tables: dict[str, pd.DataFrame]) -> Outcome:
+def _report_and_tables(request: Request, report: str, tables: dict[str, pd.DataFrame]) -> Outcome:
     progress.report("Writing")
     paths = {name: request.folder / f"{name}.csv" for name in tables}
     for name, path in paths.items():

@@ -11,7 +11,7 @@ from dendrofit.app.running import tab_server, tab_ui
 from dendrofit.app.storage import Storage
 from dendrofit.app.tabs import TABS
 from dendrofit.app.trees import trees_server, trees_ui
-from dendrofit.reporting.page import render
+from dendrofit.reporting.rendering import render
 from dendrofit.reporting.style import COLOURS
 
 

@@ -17,7 +17,7 @@ from dendrofit.inventory.source import Source
 from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import embedded
 from dendrofit.reporting.figures import scatter_figure, thinned
-from dendrofit.reporting.page import counted
+from dendrofit.reporting.rendering import counted
 from dendrofit.workflows.checking import Check, check
 
 _ROWS, _MOST_COLUMNS, _MOST_POINTS = 5, 40, 1500

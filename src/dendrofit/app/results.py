@@ -9,7 +9,7 @@ from dendrofit.app.actions import Outcome
 from dendrofit.app.browsing import browser_ui
 from dendrofit.app.pieces import folded, listing, quiet, step
 from dendrofit.reporting.cautions import cautions
-from dendrofit.reporting.page import counted
+from dendrofit.reporting.rendering import counted
 from dendrofit.reporting.view import View
 from dendrofit.workflows.imputation import Imputation
 

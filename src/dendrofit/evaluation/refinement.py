@@ -39,7 +39,7 @@ class Neighbourhood:
 
 
 @dataclass(frozen=True)
-class Growth:
+class OneMoreNode:
     """One more node in the last hidden layer, unless the last `patience` brought no gain."""
 
     most: int = 20

@@ -11,7 +11,7 @@ import pandas as pd
 from dendrofit.errors import FitError, ModelError
 from dendrofit.evaluation.crossvalidation import cross_validate, needs_of
 from dendrofit.evaluation.plan import DRAWS, Plan
-from dendrofit.evaluation.refinement import Growth, Neighbourhood, Trial, best_of
+from dendrofit.evaluation.refinement import Neighbourhood, OneMoreNode, Trial, best_of
 from dendrofit.inventory.table import Trees, as_frame, numbers
 from dendrofit.models.contract import Fit, Model
 from dendrofit.models.network import Network
@@ -75,7 +75,7 @@ class Select:
     def growing(network: Network, most: int = 20, patience: int = 2, **options: Any) -> "Select":
         """The last hidden layer grown from one node, until `patience` more in a row bring no gain, or to `most`."""
         first = replace(network, hidden=(*network.hidden[:-1], 1))
-        return Select([first], refine=Growth(most, patience), **options)
+        return Select([first], refine=OneMoreNode(most, patience), **options)
 
     @property
     def breast_height(self) -> float:

@@ -3,7 +3,7 @@
 import math
 
 from dendrofit.models.contract import POPULATION
-from dendrofit.reporting.page import counted
+from dendrofit.reporting.rendering import counted
 from dendrofit.reporting.view import View
 
 _PLACES = {"plot": "In plots with heights", POPULATION: "In plots without heights"}

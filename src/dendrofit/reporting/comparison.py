@@ -11,7 +11,7 @@ from dendrofit.reporting.canvas import Scale
 from dendrofit.reporting.embedding import Picture, embedded
 from dendrofit.reporting.error_figures import box_figure, histogram_figure, learning_figure, shares
 from dendrofit.reporting.figures import agreement_figure, residual_figure, running_mean, thinned
-from dendrofit.reporting.page import render
+from dendrofit.reporting.rendering import render
 from dendrofit.reporting.style import SERIES, SMALL
 from dendrofit.sampling.wording import after_measuring
 from dendrofit.workflows.comparison import Comparison

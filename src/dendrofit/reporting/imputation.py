@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dendrofit.errors import DendrofitError
 from dendrofit.reporting.cautions import cautions
 from dendrofit.reporting.curves import examples, overview
-from dendrofit.reporting.page import render
 from dendrofit.reporting.remarks import remarks
+from dendrofit.reporting.rendering import render
 from dendrofit.reporting.residuals import residuals
 from dendrofit.reporting.summaries import summary_tables
 from dendrofit.reporting.view import View

@@ -10,7 +10,7 @@ from dendrofit import progress
 from dendrofit.files import Location, check_outputs, output_folder, staged
 from dendrofit.inventory import write_table
 from dendrofit.reporting.embedding import data_uri
-from dendrofit.reporting.page import render
+from dendrofit.reporting.rendering import render
 from dendrofit.reporting.study_figures import FORMATS, printed
 from dendrofit.studies.result import Study
 

@@ -92,7 +92,7 @@ def calibration(
     ]
     parts: dict[str, Part] = {
         "data": tables.description(sample, known),
-        "measurements": charts.data(sample, "dbh"),
+        "measurements": charts.measurements(sample, "dbh"),
         "simple_curves": Table("Simple curves", tables.equations(sample, simple, ["rmse"])),
         "generalized_curves": Table("Generalized curves", tables.equations(sample, generalized, ["rmse"])),
         "random_parameters": Table("Choice of random parameters", tables.structures(random)),

@@ -15,21 +15,21 @@ _DRAWN = f"At most {MOST_POINTS:,} points are drawn in a panel, chosen at random
 _NAMES = {"height": "height (m)", "dbh": "diameter (cm)", "age": "age (years)"}
 
 
-def drawn(sample: Sample, side: str = "validation") -> Ints:
+def _drawn_rows(sample: Sample, side: str = "validation") -> Ints:
     return np.random.default_rng(sample.seed).permutation(np.flatnonzero(sample.sides[side]))[:MOST_POINTS]
 
 
-def data(sample: Sample, x: str) -> Chart:
+def measurements(sample: Sample, x: str) -> Chart:
     panels = [
         Panel(f"{side} data", [Series(sample.rows[x].to_numpy()[rows], sample.observed[rows], "cloud")])
         for side in sample.sides
-        for rows in [drawn(sample, side)]
+        for rows in [_drawn_rows(sample, side)]
     ]
     return Chart("The measurements", _NAMES[x], _NAMES[sample.response], panels, _DRAWN)
 
 
 def agreement(sample: Sample, estimates: Mapping[str, Floats]) -> Chart:
-    rows, name, panels = drawn(sample), _NAMES[sample.response], []
+    rows, name, panels = _drawn_rows(sample), _NAMES[sample.response], []
     for model, estimate in estimates.items():
         title, series = model, [Series(estimate[rows], sample.observed[rows], "cloud")]
         (x, y), _ = complete(estimate[sample.held], sample.observed[sample.held])
@@ -44,7 +44,7 @@ def agreement(sample: Sample, estimates: Mapping[str, Floats]) -> Chart:
 
 
 def residuals(sample: Sample, estimates: Mapping[str, Floats], relative: bool = False) -> Chart:
-    rows = drawn(sample)
+    rows = _drawn_rows(sample)
     observed = sample.observed[rows]
     scale = 100 / observed if relative else 1
     panels = [Panel(name, [Series(x[rows], scale * (observed - x[rows]), "cloud")]) for name, x in estimates.items()]

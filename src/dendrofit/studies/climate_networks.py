@@ -84,7 +84,7 @@ def climate_networks(
 
     parts: dict[str, Part] = {
         "data": tables.description(sample, columns),
-        "measurements": charts.data(sample, "dbh"),
+        "measurements": charts.measurements(sample, "dbh"),
         "training": Table("Training", layouts.join(training.set_axis(list(fits))), "Weights include the biases."),
         "accuracy": Table("Accuracy", scores, "Bias is measured − predicted, as a percentage of the mean height."),
         "relative_errors": charts.residuals(sample, shown, relative=True),

@@ -98,7 +98,7 @@ def deep_grid(
 
     parts: dict[str, Part] = {
         "data": tables.description(sample, INPUTS),
-        "measurements": charts.data(sample, "dbh"),
+        "measurements": charts.measurements(sample, "dbh"),
         "parameters": tables.parameters(cast(dict[str, CurveFit], curves)),
         "screening": Table("Screening of activations", screening, "Cross-validated RMSE (m). The least mean wins."),
         "networks": Table("The networks", results, "Named layers × units. Criteria are of the fitting data."),

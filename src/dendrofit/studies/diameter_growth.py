@@ -81,7 +81,7 @@ def diameter_growth(
 
     parts: dict[str, Part] = {
         "data": tables.description(sample, ["age"]),
-        "measurements": charts.data(sample, "age"),
+        "measurements": charts.measurements(sample, "age"),
         "equations": _equations(sample, equations),
         "random_parameters": Table(
             "Choice of random parameters",

@@ -84,7 +84,7 @@ def two_layer_search(
     panels = [Panel(str(name), charts.lines(x, "second_layer", "mse", "first_layer")) for name, x in coarse]
     parts: dict[str, Part] = {
         "data": tables.description(sample, ["dbh", "basal_area"]),
-        "measurements": charts.data(sample, "dbh"),
+        "measurements": charts.measurements(sample, "dbh"),
         "networks": Table("Networks tried", trials, "Stage 1 is the coarse grid, and 2 the best one's neighbourhood."),
         "search": Chart("The coarse search", "nodes in the second layer", "MSE (m²)", panels, legend="first layer"),
         "equations": Listing("The chosen network", network_equations(network)),

@@ -2,7 +2,7 @@
 
 from dendrofit.reporting.notebook import fits, results  # noqa: F401  (they register their cards)
 from dendrofit.reporting.notebook.card import MOST_NOTES, card_of, shortened
-from dendrofit.reporting.page import render
+from dendrofit.reporting.rendering import render
 
 
 def as_html(result: object) -> str:

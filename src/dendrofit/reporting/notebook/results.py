@@ -7,7 +7,7 @@ from dendrofit.inventory.captions import listed_columns
 from dendrofit.models.contract import NONE
 from dendrofit.models.search import Search
 from dendrofit.reporting.notebook.card import MOST_ROWS, Card, Table, card_of, table
-from dendrofit.reporting.page import counted
+from dendrofit.reporting.rendering import counted
 from dendrofit.reporting.summaries import summary_tables
 from dendrofit.studies.result import Study
 from dendrofit.workflows.account import Account
