@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dendrofit.arrays import Floats
+from dendrofit.evaluation.plan import DRAWS
 from dendrofit.inventory import plot_codes
 from dendrofit.models.contract import Fit
 from dendrofit.models.stand import HEIGHT_VARIABLES
@@ -16,7 +17,7 @@ from dendrofit.studies.sample import Sample
 from dendrofit.studies.tables import scores
 from dendrofit.workflows.comparing import compare
 
-_FOLDS, _DRAWS = 5, 5
+_FOLDS = 5
 _QUICK = "The search was cut short (quick), so this is not the whole protocol that the steps describe."
 
 
@@ -42,7 +43,7 @@ def conclude(
         source,
         cv=by_tree if is_one_plot else ByPlot(folds),
         calibration=[NoTrees(), *(() if is_one_plot else _affordable(sample, designs))],
-        draws=_DRAWS,
+        draws=DRAWS,
         seed=sample.seed,
         workers=sample.workers,
     )
@@ -88,7 +89,7 @@ def _affordable(sample: Sample, designs: Sequence[Design]) -> list[Design]:
         return []
     plots = sample.rows.groupby(plot_codes(sample.rows))
     sizes = plots["tree"].transform("nunique") if sample.response == "dbh" else plots["plot"].transform("size")
-    supply = np.floor(sizes.quantile(0.5, interpolation="lower") * (1 - 1 / _DRAWS))
+    supply = np.floor(sizes.quantile(0.5, interpolation="lower") * (1 - 1 / DRAWS))
     if lacking := [str(design) for design in designs if design.count > supply]:
         sample.notes.append(f"Held-out plots have too few measured trees to be shown {' or '.join(lacking)}.")
     return [design for design in designs if design.count <= supply]
