@@ -86,6 +86,10 @@ def test_results_show_tables_and_notes_and_keep_text_as_text(results):
         assert MARKUP in cells[name].text, name
 
 
+def test_only_a_file_is_named_beside_the_title(results):
+    assert (card_of(results["streamed"]).subject, card_of(results["imputation"]).subject) == ("trees.csv", "")
+
+
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 def test_every_saved_model_displays(path):
     cell = Cell(dn.load(path).noting(MARKUP))

@@ -29,7 +29,9 @@ def _inventory(inventory: Inventory) -> Card:
     figures |= {f"with a {role}": inventory[role].count() for role in ("dbh", "height") if role in inventory}
     start = inventory.trees.head(_FIRST_ROWS).filter(inventory.roles)
     first = table("Recognised columns, in cm and m", "trees", start, rows=len(inventory))
-    return Card("Inventory", inventory.name, _whole(figures), [listed_columns(inventory)], [first], inventory.notes)
+    return Card(
+        "Inventory", _file_name(inventory), _whole(figures), [listed_columns(inventory)], [first], inventory.notes
+    )
 
 
 @card_of.register
@@ -40,7 +42,7 @@ def _check(check: Check) -> Card:
         *(map(str, check.doubts) if check.doubts else ["No row is in doubt."]),
     ]
     values = table("Measured values", "table", check.table.rename_axis("column"), styles=_decimals(check.table, 2))
-    return Card("Check", check.inventory.name, _whole(figures), sentences, [values], check.notes)
+    return Card("Check", _file_name(check.inventory), _whole(figures), sentences, [values], check.notes)
 
 
 @card_of.register
@@ -55,7 +57,7 @@ def _account(result: Account) -> Card:
     styles = _decimals(scores, 2) | {"rmse_percent": ".1f", "coverage": ".0%"}
     return Card(
         "Filled heights" if response == "height" else f"Filled {response}",
-        result.inventory.name,
+        _file_name(result.inventory),
         figures,
         [f"Model: {result.model.spec}. Intervals are at {100 * result.level:g}%."],
         [table(f"Errors on hidden heights, {unit}", "validation", scores, styles=styles)],
@@ -114,7 +116,7 @@ def _comparison(result: Comparison) -> Card:
     failures = [f"{name}: {reason}" for name, reason in result.failures.items()]
     return Card(
         "Comparison",
-        result.contest.screened.inventory.name,
+        _file_name(result.contest.screened.inventory),
         sentences=[result.advice, *result.caveats],
         tables=[board._replace(best=0 if result.winner else None)],
         notes=[*failures, *result.notes],
@@ -125,7 +127,7 @@ def _comparison(result: Comparison) -> Card:
 def _design(result: DesignAdvice) -> Card:
     return Card(
         "Heights to measure",
-        result.contest.screened.inventory.name,
+        _file_name(result.contest.screened.inventory),
         sentences=[result.advice, *result.caveats],
         tables=[_errors(result, "rmse", result.rmse, 2)],
         notes=result.notes,
@@ -138,7 +140,7 @@ def _study(study: Study) -> Card:
     models = pd.DataFrame({"model": list(study.models), "is": [str(fit.spec) for fit in study.models.values()]})
     return Card(
         study.protocol.title,
-        study.inventory.name,
+        _file_name(study.inventory),
         sentences=[f"It has {parts}, and {counted(len(study.departures), 'departure')} from the paper."],
         tables=[
             table(outcome.title, 'tables["outcome"]', outcome.frame, styles=_decimals(outcome.frame, 3)),
@@ -153,6 +155,11 @@ def _errors(result: Comparison | DesignAdvice, attribute: str, rmse: pd.DataFram
     unit = contest.unit(contest.plan.response)
     caption = f"RMSE{f' ({unit})' * bool(unit)} of {contest.scope}"
     return table(caption, attribute, rmse, styles=_decimals(rmse, decimals))
+
+
+def _file_name(inventory: Inventory) -> str:
+    """Nothing for a DataFrame, whose stand-in name would read as part of the title."""
+    return inventory.name if inventory.path else ""
 
 
 def _whole(counts: dict[str, int]) -> dict[str, str]:
