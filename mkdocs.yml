@@ -21,6 +21,7 @@ theme:
 
 markdown_extensions:
   - toc: { permalink: true, toc_depth: 3 }
+  - pymdownx.betterem: { smart_enable: all } # so that a*dbh^2*height keeps its stars
   - pymdownx.highlight
   - pymdownx.superfences
 

@@ -26,7 +26,7 @@ SECTIONS = {  # of the Python interface, by the package that defines a name
     "studies": "Studies",
     "errors": "Errors",
 }
-INTERNAL = {"CurveFit.of", "CurveFit.draws"}  # the manual uses these words for other things
+INTERNAL = {"CurveFit.of", "CurveFit.draws", "FilledFile.of"}  # the manual uses these words for other things
 
 
 def on_files(files, config):
@@ -40,6 +40,11 @@ def on_page_markdown(markdown, **_):
     makers = {"commands": commands, "interface": interface}
     markdown = re.sub(r"<!-- generated: (\w+) -->", lambda found: "\n".join(makers[found[1]]()), markdown)
     return SOURCE_LINK.sub(r"](source/\1.md)", markdown)
+
+
+def on_page_content(html, **_):
+    """Browsers would break an option's name at its hyphens."""
+    return re.sub(r"<code>(--[a-z-]+)</code>", r'<code class="option">\1</code>', html)
 
 
 def commands():
@@ -101,7 +106,8 @@ def interface():
         options = {"heading": f"dn.{name}", "toc_label": name, "separate_signature": True}
         if inspect.isclass(value):
             members = [x for x in _members(value) if x in mentioned and f"{name}.{x}" not in INTERNAL]
-            options |= {"members": members, "merge_init_into_class": not issubclass(value, Displayed)}
+            options |= {"members": members, "inherited_members": bool(members)}
+            options["merge_init_into_class"] = not issubclass(value, Displayed)
         title = SECTIONS.get(value.__module__.split(".")[1], "Others")
         sections[title].append(f"::: {value.__module__}.{value.__name__}\n    options: {options}\n")
     for title, entries in sections.items():

@@ -45,7 +45,7 @@ def criteria(
     upper: ArrayLike | None = None,
     weights: ArrayLike | None = None,
 ) -> dict[str, float]:
-    """Every criterion in `LABELS`, over the `n` complete pairs; NaN where it is undefined or lacks an argument.
+    """Every criterion by name, over the `n` complete pairs; NaN where it is undefined or lacks an argument.
 
     Adjusted R² counts `parameters`, the intercept among them. The RMSE-based AIC and BIC count input variables,
     `inputs`, so they do not penalise a model's size. Only the ratios of `weights` matter.
