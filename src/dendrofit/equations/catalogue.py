@@ -22,7 +22,7 @@ _VARIABLES = {
     "age": ("age", "age of the stand or, in a growth curve, of the tree, years"),
     "breast_height": ("B", "breast height, m; a setting of the model, usually 1.3"),
     "dominant_height": ("H0", "mean height of the dominant trees, m"),
-    "dominant_dbh": ("D0", "mean diameter of the dominant trees, cm"),
+    "dominant_dbh": ("D0", "quadratic mean diameter of the dominant trees, cm"),
     "quadratic_mean_dbh": ("dg", "diameter of the tree of mean basal area, cm"),
     "mean_height": ("Hm", "height of the tree of mean basal area, m"),
     "basal_area": ("G", "basal area, m2/ha"),
