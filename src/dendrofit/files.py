@@ -13,6 +13,8 @@ from dendrofit.errors import DendrofitError, OutputError
 
 Location = str | PathLike[str]
 
+PARQUET = (".parquet", ".pq")
+TABLES = (".csv", ".tsv", *PARQUET)  # the files that a folder of trees consists of
 _DRAFT = ".draft-"
 _REMEDIES = {
     errno.ENOSPC: "The disk is full. Free some space, or choose another disk.",
@@ -24,12 +26,17 @@ _REMEDIES = {
 
 
 def check_outputs(outputs: Iterable[Location], inputs: Iterable[Location] = ()) -> None:
-    """Refuse, before any work is done, outputs that would destroy a file or could not be written."""
+    """Refuse, before any work is done, outputs that would destroy a file, spoil a folder or could not be written."""
     targets, sources = ([Path(path).expanduser() for path in paths] for paths in (outputs, inputs))
     with _explaining(targets):
         for number, target in enumerate(targets):
             if any(_same_file(target, source) for source in sources):
                 raise OutputError(f"{target} is also an input, and would be overwritten. Choose another name.")
+            if target.suffix.lower() in TABLES and any(_same_file(target.parent, source) for source in sources):
+                raise OutputError(
+                    f"{target} is in a folder that is an input, and would be read as part of it next time. "
+                    "Write it outside that folder."
+                )
             if any(_same_file(target, earlier) for earlier in targets[:number]):
                 raise OutputError(f"Two results would both be written to {target}. Give each its own name.")
             if target.is_dir():

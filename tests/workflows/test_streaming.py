@@ -255,3 +255,16 @@ def test_no_plot_of_the_fitted_file_is_out_of_range(trees, tmp_path):
     dn.impute_file(tmp_path / "trees.csv", tmp_path / "out.csv", "stand", validate=False)
     notes = pd.read_csv(tmp_path / "out.csv", keep_default_na=False)["height_note"]
     assert not notes.str.contains("(?:_dbh|_area) is outside").any()
+
+
+@pytest.mark.parametrize("output", ["in/out.csv", "in/out.parquet", "in/state=ME/out.csv"])
+def test_no_table_is_written_into_the_folder_of_trees(output, curve, trees, exit_of, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in" / "state=ME").mkdir(parents=True)
+    trees[:100].to_csv("in/state=ME/a.csv", index=False)
+    assert "outside that folder" in exit_of("impute", "in", "-o", output)
+    with pytest.raises(dn.OutputError, match="outside that folder"):
+        dn.predict_file(curve, "in", output)
+    with pytest.raises(dn.OutputError, match="outside that folder"):
+        dn.predict(curve, "in").write(output)
+    assert len(dn.read("in")) == 100

@@ -68,10 +68,10 @@ class Reading:
     ] = None
 
     def inputs(self, file: Path) -> list[Path]:
-        """Every file that will be read, none of which an output may replace."""
-        from dendrofit.inventory.loading import files_of
+        """Every file and folder that will be read, none of which an output may change."""
+        from dendrofit.inventory.loading import inputs_of
 
-        return [path for given in (file, self.join, self.pith_offsets) if given for path in files_of(given)]
+        return inputs_of(file, self.join, self.pith_offsets)
 
 
 def listed(text: str, separator: str = ",") -> list[str]:

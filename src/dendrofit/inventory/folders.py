@@ -8,12 +8,11 @@ from urllib.parse import unquote
 import pandas as pd
 
 from dendrofit.errors import DataError
+from dendrofit.files import PARQUET, TABLES
 from dendrofit.inventory.columns import quoted
 from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.source import Source
 
-PARQUET = (".parquet", ".pq")
-_TABLES = (".csv", ".tsv", *PARQUET)
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -21,7 +20,7 @@ def files_in(folder: Path) -> list[Path]:
     """The tables in a folder, and in subfolders that are named as in state=ME, by name."""
     files = list(_tables(folder))
     if not files:
-        raise DataError(f"The folder {folder} holds no {', '.join(_TABLES)} file. Check its name.")
+        raise DataError(f"The folder {folder} holds no {', '.join(TABLES)} file. Check its name.")
     if len({path.suffix.lower() in PARQUET for path in files}) > 1:
         raise DataError(f"The folder {folder} holds both text and Parquet files. Move one kind out of it.")
     return files
@@ -59,7 +58,7 @@ def _tables(folder: Path) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _tables(path) if "=" in path.name else ()
-        elif path.suffix.lower() in _TABLES:
+        elif path.suffix.lower() in TABLES:
             yield path
 
 

@@ -1,7 +1,6 @@
 """An inventory: the input as it came, beside its trees in standard names and units."""
 
 from dataclasses import dataclass, field
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from dendrofit.arrays import Bools, Ints
 from dendrofit.display import Displayed
 from dendrofit.errors import DataError
 from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, flag, quoted
-from dendrofit.inventory.loading import files_of
+from dendrofit.inventory.loading import inputs_of
 from dendrofit.inventory.source import Source
 from dendrofit.inventory.units import CENTIMETRES, METRES
 
@@ -62,10 +61,8 @@ class Inventory(Displayed):
 
     @property
     def paths(self) -> list[Path]:
-        """Every file that was read, none of which an output may replace."""
-        offsets = self.options.pith_offsets
-        others = [Path(offsets).expanduser()] if isinstance(offsets, str | PathLike) else []
-        return [file for path in (self.path, self.source.joined_path, *others) if path for file in files_of(path)]
+        """Every file and folder that was read, none of which an output may change."""
+        return inputs_of(self.path, self.source.joined_path, self.options.pith_offsets)
 
     @property
     def breast_height(self) -> float:

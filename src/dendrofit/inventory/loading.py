@@ -8,8 +8,9 @@ from os import PathLike
 from pathlib import Path
 
 from dendrofit.errors import DataError
+from dendrofit.files import PARQUET
 from dendrofit.inventory.columns import Columns
-from dendrofit.inventory.folders import PARQUET, files_in, read_folder
+from dendrofit.inventory.folders import files_in, read_folder
 from dendrofit.inventory.pith import offsets_table
 from dendrofit.inventory.source import Source, stacked
 
@@ -41,6 +42,14 @@ def files_of(file: str | PathLike[str]) -> list[Path]:
     path = Path(file).expanduser()
     with _explaining(path):
         return files_in(path) if path.is_dir() else [path]
+
+
+def inputs_of(*given: object) -> list[Path]:
+    """What outputs must leave alone, for those of `given` that are paths: the files, then any folders of them."""
+    paths = [Path(path).expanduser() for path in given if path and isinstance(path, str | PathLike)]
+    files = [file for path in paths for file in files_of(path)]
+    folders = [folder for path in paths if path.is_dir() for folder in (path, *(x.parent for x in files_of(path)))]
+    return [*files, *dict.fromkeys(folders)]
 
 
 def is_large(file: str | PathLike[str]) -> bool:

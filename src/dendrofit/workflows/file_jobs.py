@@ -7,7 +7,7 @@ from typing import Any
 from dendrofit.errors import DataError
 from dendrofit.files import Location, check_outputs, staged
 from dendrofit.inventory import check_format
-from dendrofit.inventory.loading import BATCH_SIZE, files_of
+from dendrofit.inventory.loading import BATCH_SIZE, inputs_of
 from dendrofit.models.contract import Fit, Model
 from dendrofit.workflows.filled_file import FilledFile
 from dendrofit.workflows.streaming import Plan, fill_file
@@ -48,10 +48,7 @@ def predict_file(
 def _fill_safely(plan: Plan, trees: Location, output: Location, batch_size: int, reading: dict[str, Any]) -> FilledFile:
     if not isinstance(trees, str | PathLike):
         raise DataError(f"A file or a folder belongs here. For a {type(trees).__name__}, use impute or predict.")
-    others = [reading.get(name) for name in ("join", "pith_offsets")]
-    check_outputs(
-        [output], [x for path in (trees, *others) if isinstance(path, str | PathLike) for x in files_of(path)]
-    )
+    check_outputs([output], inputs_of(trees, reading.get("join"), reading.get("pith_offsets")))
     check_format(output)
     with staged(output) as (draft,):
         return fill_file(plan, trees, draft, batch_size, reading)
