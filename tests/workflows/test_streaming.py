@@ -268,3 +268,15 @@ def test_no_table_is_written_into_the_folder_of_trees(output, curve, trees, exit
     with pytest.raises(dn.OutputError, match="outside that folder"):
         dn.predict(curve, "in").write(output)
     assert len(dn.read("in")) == 100
+
+
+@pytest.mark.parametrize("ends", [(",,\n", "\n"), ("\n", ",\n")])
+def test_a_folder_ignores_empty_last_columns_and_lists_what_it_leaves_out(ends, curve, trees, tmp_path):
+    (tmp_path / "in" / "2020").mkdir(parents=True)
+    for name, end in zip(["a.csv", "b.csv", "c.csv.gz", "2020/d.csv", "_log"], [*ends, *"\n" * 3], strict=True):
+        trees[:200].to_csv(tmp_path / "in" / name, index=False, lineterminator=end)
+    result = assert_as_in_memory(curve, tmp_path / "in", tmp_path, ".csv", 50)
+    written = pd.read_csv(tmp_path / "streamed.csv")
+    assert list(written) == [*trees, *result.sample.added]
+    assert len(written) == 400
+    assert "not read: '2020', 'c.csv.gz'." in result.summary()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dendrofit.errors import DataError
 from dendrofit.files import PARQUET, TABLES
-from dendrofit.inventory.columns import quoted
+from dendrofit.inventory.columns import abridged, quoted
 from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.source import Source
 
@@ -18,7 +18,7 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 def files_in(folder: Path) -> list[Path]:
     """The tables in a folder, and in subfolders that are named as in state=ME, by name."""
-    files = list(_tables(folder))
+    files = [path for path in _entries(folder) if path.suffix.lower() in TABLES and not path.is_dir()]
     if not files:
         raise DataError(f"The folder {folder} holds no {', '.join(TABLES)} file. Check its name.")
     if len({path.suffix.lower() in PARQUET for path in files}) > 1:
@@ -30,6 +30,8 @@ def read_folder(folder: Path, files: list[Path], read: Callable[[Path], Iterator
     """The files' batches, with their rows numbered on from one file to the next."""
     notes = [f"The {len(files):,} files were read as one table, so a plot's label means the same plot in them all."]
     notes, first, last, offsets = notes * (len(files) > 1), None, 1, list[tuple[str, int]]()
+    if unread := [path.relative_to(folder).as_posix() for path in sorted(set(_entries(folder)) - set(files))]:
+        notes.append(f"Only CSV, TSV and Parquet files count in a folder, so these were not read: {abridged(unread)}.")
     for path in files:
         name, offset = path.relative_to(folder).as_posix(), last - 1
         offsets.append((name, offset))
@@ -38,6 +40,7 @@ def read_folder(folder: Path, files: list[Path], read: Callable[[Path], Iterator
                 continue
             batch = replace(batch, name=name, table=_with_folder_values(batch.table, name))
             first = first or batch.take(slice(0))
+            batch = _with_spare_columns_of(first, batch)
             _require_alike(batch, first)
             last = offset + int(batch.row_numbers[-1])
             yield replace(
@@ -52,14 +55,11 @@ def read_folder(folder: Path, files: list[Path], read: Callable[[Path], Iterator
             notes = []
 
 
-def _tables(folder: Path) -> Iterator[Path]:
+def _entries(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "_", "~$")):
             continue
-        if path.is_dir():
-            yield from _tables(path) if "=" in path.name else ()
-        elif path.suffix.lower() in TABLES:
-            yield path
+        yield from _entries(path) if "=" in path.name and path.is_dir() else [path]
 
 
 def _with_folder_values(table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -67,6 +67,13 @@ def _with_folder_values(table: pd.DataFrame, name: str) -> pd.DataFrame:
         if column not in table:
             table = table.assign(**{column: "" if value == _NO_VALUE else value})
     return table
+
+
+def _with_spare_columns_of(first: Source, batch: Source) -> Source:
+    """A spreadsheet ends one file's rows in empty cells, and not the next one's."""
+    extra, lacking = batch.spare.difference(first.header), first.spare.difference(batch.header)
+    table = batch.table.drop(columns=list(extra)).assign(**dict.fromkeys(lacking, ""))
+    return replace(batch, table=table, spare=(batch.spare - extra) | lacking)
 
 
 def _require_alike(batch: Source, first: Source) -> None:
