@@ -280,3 +280,27 @@ def test_a_folder_ignores_empty_last_columns_and_lists_what_it_leaves_out(ends, 
     assert list(written) == [*trees, *result.sample.added]
     assert len(written) == 400
     assert "not read: '2020', 'c.csv.gz'." in result.summary()
+
+
+def test_parquet_files_may_disagree_on_types(curve, trees, tmp_path):
+    day = pd.Timestamp("2020-05-01")
+    first = trees[:700].astype({"species": "category", "dbh": "float32"}).assign(id=2**60 + 1, day=np.nan, dead=False)
+    second = trees[700:].astype({"plot": "str"}).assign(id=np.nan, day=day, dead=0)
+    (tmp_path / "in").mkdir()
+    first.to_parquet(tmp_path / "in" / "a.parquet", index=False)
+    second.to_parquet(tmp_path / "in" / "b.parquet", index=False)
+
+    result = assert_as_in_memory(curve, tmp_path / "in", tmp_path)
+
+    written = pq.read_table(tmp_path / "streamed.parquet").to_pydict()
+    assert "read as text: 'dead', 'plot'." in result.summary()
+    assert written["id"][699:701] == [2**60 + 1, None]
+    assert written["day"][699:701] == [None, day]
+    assert written["species"] == trees["species"].tolist()
+    np.testing.assert_array_equal(np.array(written["dbh"], float), trees["dbh"])
+    expected = dn.predict(curve, trees).table["height_predicted"]
+    np.testing.assert_allclose(np.array(written["height_predicted"], float), expected, atol=0.0011)
+
+    second.assign(id=0.5).to_parquet(tmp_path / "in" / "b.parquet", index=False)
+    with pytest.raises(dn.DataError, match=r"Column 'id' of a\.parquet does not fit"):
+        dn.read(tmp_path / "in")

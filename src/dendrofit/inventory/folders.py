@@ -26,10 +26,12 @@ def files_in(folder: Path) -> list[Path]:
     return files
 
 
-def read_folder(folder: Path, files: list[Path], read: Callable[[Path], Iterator[Source]]) -> Iterator[Source]:
-    """The files' batches, with their rows numbered on from one file to the next."""
-    notes = [f"The {len(files):,} files were read as one table, so a plot's label means the same plot in them all."]
-    notes, first, last, offsets = notes * (len(files) > 1), None, 1, list[tuple[str, int]]()
+def read_folder(
+    folder: Path, files: list[Path], read: Callable[[Path], Iterator[Source]], notes: list[str]
+) -> Iterator[Source]:
+    """The files' batches, with their rows numbered on from one file to the next. The first has the `notes`."""
+    as_one = f"The {len(files):,} files were read as one table, so a plot's label means the same plot in them all."
+    notes, first, last, offsets = [as_one] * (len(files) > 1) + notes, None, 1, list[tuple[str, int]]()
     if unread := [path.relative_to(folder).as_posix() for path in sorted(set(_entries(folder)) - set(files))]:
         notes.append(f"Only CSV, TSV and Parquet files count in a folder, so these were not read: {abridged(unread)}.")
     for path in files:

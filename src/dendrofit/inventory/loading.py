@@ -82,15 +82,17 @@ def _batches(path: Path, options: Columns, batch_size: int) -> Iterator[Source]:
         from dendrofit.inventory.rings import read_rings
 
         return iter([read_rings(path, options, _load_offsets(options))])
+    notes: list[str] = []
     if ending in PARQUET:
         from dendrofit.inventory.parquet import common_types, read_parquet
 
-        read = partial(read_parquet, batch_size=batch_size, types=common_types(files) if len(files) > 1 else None)
+        types = common_types(files, notes) if len(files) > 1 else None
+        read = partial(read_parquet, batch_size=batch_size, types=types)
     else:
         from dendrofit.inventory.delimited import read_delimited
 
         read = partial(read_delimited, options=options, batch_size=batch_size)
-    return read_folder(path, files, read) if path.is_dir() else read(path)
+    return read_folder(path, files, read, notes) if path.is_dir() else read(path)
 
 
 def _load_offsets(options: Columns) -> Source | None:
