@@ -304,3 +304,27 @@ def test_parquet_files_may_disagree_on_types(curve, trees, tmp_path):
     second.assign(id=0.5).to_parquet(tmp_path / "in" / "b.parquet", index=False)
     with pytest.raises(dn.DataError, match=r"Column 'id' of a\.parquet does not fit"):
         dn.read(tmp_path / "in")
+
+
+@pytest.mark.usefixtures("small_sample")
+@pytest.mark.parametrize("plot", [1, 2, 3])
+def test_status_codes_mean_the_same_wherever_they_lie(plot, curve, trees, tmp_path, monkeypatch):
+    monkeypatch.setattr(partitions, "SAMPLE_TREES", 100)
+    rare = trees.index[trees["plot"] == plot][-1]
+    # One 2 makes `broken` no column of yes and no.
+    table = trees.assign(condition=1, broken=(trees.index % 9 == 0).astype(int))
+    table.loc[rare, ["condition", "broken"]] = 2
+    table.to_csv(tmp_path / "trees.csv", index=False)
+
+    def notes(**reading):
+        dn.predict_file(curve, tmp_path / "trees.csv", tmp_path / "out.csv", **reading)
+        return pd.read_csv(tmp_path / "out.csv", keep_default_na=False)["height_note"]
+
+    assert not notes().str.contains("broken").any()
+    assert np.flatnonzero(notes(status="condition", status_codes="2=dead").str.contains("dead")).tolist() == [rare]
+
+
+def test_a_subtotal_above_each_plot_is_not_taken_for_it(curve, trees, tmp_path):
+    totals = pd.DataFrame({"plot": range(1, 41), "tree": "Total", "dbh": 900})
+    pd.concat([totals, trees]).to_csv(tmp_path / "trees.csv", index=False)
+    assert assert_as_in_memory(curve, tmp_path / "trees.csv", tmp_path).plot_count == 40

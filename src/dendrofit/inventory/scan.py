@@ -62,6 +62,7 @@ class Scan:
     joined: list[str]
     spare: frozenset[str]
     traits: dict[str, Trait]
+    statuses: dict[str, Collection[str]]  # the values of each column that may mark dead trees
     trees: Ints  # by cell
     heights: Ints
     last_rows: Ints  # the number of each batch's last row
@@ -114,10 +115,14 @@ def scan(request: Request, shelf: Shelf) -> Scan:
     # A piece on a shelf cannot carry a dictionary.
     types = {name: kind.value_type if pa.types.is_dictionary(kind) else kind for name, kind in first.types.items()}
     traits = dict.fromkeys(first.header if first.dialect and request.with_traits else (), Trait(0))
+    named = _among(first.header, {"status"}, request.options)
+    statuses = {name: dict[str, None]() for name in (*named, *status_columns(used, used, Columns()))}
     last_rows, waiting = list[int](), list[Source]()
 
     def shelve() -> None:
         rows = stacked(waiting)
+        for name, seen in statuses.items():
+            seen |= dict.fromkeys(Cells(rows.table[name].drop_duplicates()).labels().dropna())
         own = to_arrow(rows.table[shelved], types).columns
         table = pa.table([*own, census.count(rows), rows.row_numbers], [*map(str, range(len(own))), CELL, ROW])
         shelf.put(table, np.searchsorted(last_rows, rows.row_numbers))
@@ -147,6 +152,7 @@ def scan(request: Request, shelf: Shelf) -> Scan:
         joined,
         plain.spare,
         traits,
+        dict(statuses),
         census.trees,
         census.heights,
         np.array(last_rows),
@@ -199,19 +205,10 @@ def _columns(header: list[str], request: Request) -> tuple[list[str], list[str],
         if is_joined
         else assign_roles(header, options, [])
     )
-
-    def among(names: Collection[str]) -> list[str]:
-        """The columns that have one of these names or roles, or that such an option names."""
-        given = [
-            text for name in names if name in (*ROLES, "status", "join_on") for text in texts(getattr(options, name))
-        ]
-        spelt = [words(part) for text in (*names, *given) for part in (text, *re.split("[,=]", text))]
-        return [name for name in header if role_of(name) in names or words(name) in spelt]
-
-    labels = among({"stand", "plot", "visit", "join_on", *request.grouped_by})
+    labels = _among(header, {"stand", "plot", "visit", "join_on", *request.grouped_by}, options)
     used = {
         *labels,
-        *among({*ROLES, *STAND_VALUES, "status", *request.wanted}),
+        *_among(header, {*ROLES, *STAND_VALUES, "status", *request.wanted}, options),
         *status_columns(header, header, Columns()),
     }
     return (
@@ -219,3 +216,10 @@ def _columns(header: list[str], request: Request) -> tuple[list[str], list[str],
         labels,
         next(iter(roles.get("height", ())), None),
     )
+
+
+def _among(header: list[str], names: Collection[str], options: Columns) -> list[str]:
+    """The columns that have one of these names or roles, or that such an option names."""
+    given = [text for name in names if name in (*ROLES, "status", "join_on") for text in texts(getattr(options, name))]
+    spelt = [words(part) for text in (*names, *given) for part in (text, *re.split("[,=]", text))]
+    return [name for name in header if role_of(name) in names or words(name) in spelt]

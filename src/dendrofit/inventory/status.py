@@ -1,6 +1,6 @@
 """Dead, broken and leaning trees, as the file's own columns mark them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -44,6 +44,11 @@ def status_columns(free: list[str], header: list[str], options: Columns) -> list
     return names
 
 
+def judge_values(name: str, values: Iterable[str], judged: Judgements) -> list[str]:
+    """All that a column holds, since what a 1 means depends on the other values. A part of a file may lack some."""
+    return judged.of(f"{name} values", lambda: list(values))
+
+
 def read_marks(
     source: Source, names: list[str], options: Columns, notes: list[str], judged: Judgements
 ) -> dict[str, Bools]:
@@ -52,7 +57,7 @@ def read_marks(
     for name in names:
         labels = Cells(source.column(name)).labels()
         values = labels.dropna().unique().tolist()
-        states = _states(name, list(dict.fromkeys(judged.of(f"{name} values", values.copy) + values)), codes)
+        states = _states(name, list(dict.fromkeys(judge_values(name, values, judged) + values)), codes)
         if unknown := [value for value, state in states.items() if state is None]:
             doubt = f"Column {name!r} has values of unknown meaning ({abridged(unknown)})"
             if options.status is not None and len(unknown) == len(states):

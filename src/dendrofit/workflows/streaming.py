@@ -30,6 +30,7 @@ from dendrofit.inventory.reading import find_roles, given_options, interpret
 from dendrofit.inventory.scan import CELL, ROW, Request, Scan, scan
 from dendrofit.inventory.shelf import Shelf
 from dendrofit.inventory.source import Source
+from dendrofit.inventory.status import judge_values
 from dendrofit.inventory.table import grouping, plot_codes
 from dendrofit.inventory.writing import write_batches
 from dendrofit.models.contract import Fit, Model, check_level
@@ -90,8 +91,9 @@ def fill_file(plan: Plan, trees: Location, draft: Path, batch_size: int, reading
         whole = scan(request, by_batch)
         notes, judged, norms = list(whole.cells.notes), Judgements(), Judgements()
         judged["roles"] = find_roles(whole.cells, request.options, notes)
-        # First rows are no fair sample of sizes, so they are not asked about the units.
-        cells = interpret(whole.cells, request.options, Judgements(judged, units=None)).trees
+        for name, values in whole.statuses.items():
+            judge_values(name, values, judged)
+        cells = _cell_labels(whole, judged["roles"])
         _require_plots_on_every_row(cells, whole)
         sampled = whole.gathered(Units.of(cells, whole.trees, whole.heights).sample(plan.fewest_plots))
         sample = plan.fill(
@@ -124,6 +126,13 @@ def _request(plan: Plan, trees: Location, ending: str, batch_size: int, reading:
     options, (named, grouped_by) = Columns(**given_options(trees, reading)), plan.names
     wanted = {*named, *_READ_UNASKED}
     return Request(trees, options, int(batch_size), wanted, grouped_by - _WITHIN_PLOTS, ending == ".parquet")
+
+
+def _cell_labels(whole: Scan, roles: dict[str, list[str]]) -> pd.DataFrame:
+    """Each cell's labels and place. The rest of its first row is one tree's, or a subtotal, and so tells nothing."""
+    shared = {role: names for role, names in roles.items() if role in ("lat", "lon") or names[0] not in whole.shelved}
+    options = replace(whole.request.options, status="none")
+    return interpret(whole.cells, options, Judgements(roles=shared, units=None)).trees
 
 
 def _require_plots_on_every_row(cells: pd.DataFrame, whole: Scan) -> None:
