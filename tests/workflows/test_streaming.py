@@ -328,3 +328,17 @@ def test_a_subtotal_above_each_plot_is_not_taken_for_it(curve, trees, tmp_path):
     totals = pd.DataFrame({"plot": range(1, 41), "tree": "Total", "dbh": 900})
     pd.concat([totals, trees]).to_csv(tmp_path / "trees.csv", index=False)
     assert assert_as_in_memory(curve, tmp_path / "trees.csv", tmp_path).plot_count == 40
+
+
+@pytest.mark.parametrize("ending", [".csv", ".parquet"])
+def test_geometries_pass_through(ending, curve, trees, tmp_path):
+    point = "0101000000000000000000F03F0000000000000040"
+    table = pd.concat([trees[:50], trees[:1]]).assign(geometry=bytes.fromhex(point), crew="Jörg".encode())
+    table.to_parquet(tmp_path / "trees.parquet", index=False)
+    pd.DataFrame({"plot": range(1, 41), "centre": bytes.fromhex(point)}).to_parquet(tmp_path / "plots.parquet")
+    dn.predict(curve, tmp_path / "trees.parquet").write(tmp_path / f"whole{ending}")
+    dn.predict_file(curve, tmp_path / "trees.parquet", tmp_path / f"out{ending}", join=tmp_path / "plots.parquet")
+    read, expected = (pd.read_csv, point) if ending == ".csv" else (pd.read_parquet, bytes.fromhex(point))
+    whole, streamed = read(tmp_path / f"whole{ending}"), read(tmp_path / f"out{ending}")
+    assert {*whole["geometry"], *streamed["geometry"], *streamed["centre"]} == {expected}
+    assert set(streamed["crew"]) == {"Jörg" if ending == ".csv" else "Jörg".encode()}

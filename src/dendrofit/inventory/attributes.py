@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dendrofit.arrays import Ints
 from dendrofit.errors import DataError
-from dendrofit.inventory.cells import is_numeric, spellings, typed
+from dendrofit.inventory.cells import as_text, is_numeric, spellings, typed
 from dendrofit.inventory.columns import LABELS, MEASURES, Columns, abridged, quoted, texts
 from dendrofit.inventory.labels import combined_labels, plot_columns
 from dendrofit.inventory.loading import WORKBOOKS, load_rows
@@ -80,7 +80,7 @@ def _matching_rows(trees: Source, plots: Source, keys: dict[str, str], notes: li
     """Each tree's row in `plots`, or -1."""
     wanted = combined_labels(trees, list(keys))
     offered = combined_labels(plots, list(keys.values())).reset_index(drop=True)
-    is_copy = plots.table.astype("str").duplicated().to_numpy()
+    is_copy = plots.table.apply(as_text).duplicated().to_numpy()
     if (left_out := is_copy | offered.isna().to_numpy()).any():
         rows = abridged(plots.row_numbers[left_out].tolist())
         notes.append(f"Rows of {plots.name} that repeat another or name no plot were not used: {rows}.")

@@ -1,6 +1,7 @@
 """What a column's cells say: numbers, labels or nothing."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import Flag, auto
 from functools import cache, cached_property, reduce
 from operator import or_
@@ -145,12 +146,19 @@ def is_numeric(column: pd.Series) -> bool:
 
 def spellings(column: pd.Series) -> tuple[pa.Array, Ints]:
     """The column's distinct values as text, with "" for an empty cell, and which of them each row holds."""
-    rows, values = pd.factorize(column if is_numeric(column) else column.astype("str"))
+    rows, values = pd.factorize(column if is_numeric(column) else as_text(column))
     distinct = in_one_piece(pa.array(values))
     if pa.types.is_floating(distinct.type) and _are_whole(distinct.to_numpy()):
         distinct = distinct.cast(pa.int64())  # A long id would otherwise be written with an exponent.
     text = pa.concat_arrays([pa.array([""], pa.large_string()), distinct.cast(pa.large_string())])
     return text, rows + 1
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Bytes that are no text, such as a geometry, become hexadecimal, as a GIS writes them."""
+    if column.dtype == object and pd.api.types.infer_dtype(column) == "bytes":
+        column = column.map(_decoded, na_action="ignore")
+    return column.astype("str")
 
 
 def matches(text: pa.Array, pattern: str) -> Bools:
@@ -159,6 +167,13 @@ def matches(text: pa.Array, pattern: str) -> Bools:
 
 def flags(truths: pa.Array) -> Bools:
     return truths.to_numpy(zero_copy_only=False)
+
+
+def _decoded(value: bytes) -> str:
+    with suppress(UnicodeError):
+        if b"\0" not in value:
+            return value.decode()
+    return value.hex().upper()
 
 
 def _are_whole(numbers: Floats) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dendrofit.arrays import Bools
+from dendrofit.inventory.cells import as_text
 from dendrofit.inventory.inventory import Inventory
 
 AT_BREAST_HEIGHT = "the measured height is exactly breast height"
@@ -19,5 +20,5 @@ def duplicated(inventory: Inventory) -> Bools:
     # Few rows agree in their roles, and only those need comparing whole.
     roles = inventory.trees.filter(["plot", "tree", "dbh", "height"])
     found = roles.duplicated(keep=False).to_numpy(copy=True) if roles.size else np.ones(len(inventory), dtype=bool)
-    found[found] = inventory.table[found].astype("str").duplicated().to_numpy()
+    found[found] = inventory.table[found].apply(as_text).duplicated().to_numpy()
     return found
