@@ -342,3 +342,14 @@ def test_geometries_pass_through(ending, curve, trees, tmp_path):
     whole, streamed = read(tmp_path / f"whole{ending}"), read(tmp_path / f"out{ending}")
     assert {*whole["geometry"], *streamed["geometry"], *streamed["centre"]} == {expected}
     assert set(streamed["crew"]) == {"Jörg" if ending == ".csv" else "Jörg".encode()}
+
+
+def test_a_value_is_spelt_alike_in_every_batch(curve, trees, tmp_path):
+    day, late = pd.Timestamp("2020-05-01"), pd.Timestamp("2020-05-01 13:30:00.25")
+    table = trees[:90].assign(day=day, moment=[day] * 88 + [pd.NaT, late], id=[2e14] * 89 + [0.5])
+    table.to_parquet(tmp_path / "trees.parquet")
+    assert_as_in_memory(curve, tmp_path / "trees.parquet", tmp_path, ".csv", batch_size=30)
+    written = pd.read_csv(tmp_path / "streamed.csv", dtype=str, keep_default_na=False)
+    assert set(written["day"]) == {"2020-05-01"}
+    assert set(written["moment"]) == {"2020-05-01 00:00:00", "", "2020-05-01 13:30:00.250000"}
+    assert set(written["id"]) == {"200000000000000", "0.5"}

@@ -43,6 +43,7 @@ class Trait(Flag):
     CLEAR_COMMA = auto()
     AMBIGUOUS_POINT = auto()
     AMBIGUOUS_COMMA = auto()
+    TIME = auto()  # a date with a time of day
 
     def doubtful_marks(self, decimal: str) -> list[str]:
         """The column's own clear cases show its decimal mark. Without any, the file's mark stands."""
@@ -140,6 +141,10 @@ def typed(column: pd.Series, decimal: str = ".", *, is_label: bool = False, trai
     return numbers.astype("int64") if is_whole and Trait.GAP not in traits else numbers
 
 
+def has_times(column: pd.Series) -> bool:
+    return column.dtype.kind == "M" and bool((column > column.dt.normalize()).any())
+
+
 def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "iuf"
 
@@ -148,10 +153,11 @@ def spellings(column: pd.Series) -> tuple[pa.Array, Ints]:
     """The column's distinct values as text, with "" for an empty cell, and which of them each row holds."""
     rows, values = pd.factorize(column if is_numeric(column) else as_text(column))
     distinct = in_one_piece(pa.array(values))
-    if pa.types.is_floating(distinct.type) and _are_whole(distinct.to_numpy()):
-        distinct = distinct.cast(pa.int64())  # A long id would otherwise be written with an exponent.
-    text = pa.concat_arrays([pa.array([""], pa.large_string()), distinct.cast(pa.large_string())])
-    return text, rows + 1
+    text = distinct.cast(pa.large_string())
+    if pa.types.is_floating(distinct.type):  # A long id would otherwise be written with an exponent.
+        is_whole = _are_whole(distinct.to_numpy())
+        text = pc.replace_with_mask(text, is_whole, distinct.filter(is_whole).cast(pa.int64()).cast(text.type))
+    return pa.concat_arrays([pa.array([""], text.type), text]), rows + 1
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -176,5 +182,5 @@ def _decoded(value: bytes) -> str:
     return value.hex().upper()
 
 
-def _are_whole(numbers: Floats) -> bool:
-    return bool(((np.abs(numbers) < 2**53) & (numbers == np.trunc(numbers))).all())
+def _are_whole(numbers: Floats) -> Bools:
+    return (np.abs(numbers) < 2**53) & (numbers == np.trunc(numbers))

@@ -20,7 +20,7 @@ from dendrofit.arrays import Bools, Ints
 from dendrofit.errors import DataError
 from dendrofit.inventory.arrow import in_one_piece, to_arrow, to_frame
 from dendrofit.inventory.attributes import with_attributes
-from dendrofit.inventory.cells import Cells, Trait, is_numeric
+from dendrofit.inventory.cells import Cells, Trait, has_times, is_numeric
 from dendrofit.inventory.columns import ROLES, STAND_VALUES, Columns, texts
 from dendrofit.inventory.loading import files_of, load_batches
 from dendrofit.inventory.names import role_of, words
@@ -114,10 +114,15 @@ def scan(request: Request, shelf: Shelf) -> Scan:
     shelved, census = [name for name in used if name not in labels], _Census(labels, height, request.options)
     # A piece on a shelf cannot carry a dictionary.
     types = {name: kind.value_type if pa.types.is_dictionary(kind) else kind for name, kind in first.types.items()}
-    traits = dict.fromkeys(first.header if first.dialect and request.with_traits else (), Trait(0))
+    traits = dict.fromkeys(first.header, Trait(0))
     named = _among(first.header, {"status"}, request.options)
     statuses = {name: dict[str, None]() for name in (*named, *status_columns(used, used, Columns()))}
     last_rows, waiting = list[int](), list[Source]()
+
+    def traits_of(column: pd.Series) -> Trait:
+        if first.dialect:
+            return Cells(column).traits() if request.with_traits else Trait(0)
+        return Trait.TIME if has_times(column) else Trait(0)
 
     def shelve() -> None:
         rows = stacked(waiting)
@@ -129,7 +134,7 @@ def scan(request: Request, shelf: Shelf) -> Scan:
         waiting.clear()
 
     for batch in chain([first], batches):
-        traits = {name: seen | Cells(batch.table[name]).traits() for name, seen in traits.items()}
+        traits = {name: seen | traits_of(batch.table[name]) for name, seen in traits.items()}
         last_rows.append(batch.row_numbers[-1])
         waiting.append(replace(batch, table=batch.table[used]))
         # Each count goes through all the known cells, so it waits for as many rows.
@@ -143,7 +148,7 @@ def scan(request: Request, shelf: Shelf) -> Scan:
     notes = tuple(sorted(plain.notes, key=lambda note: isinstance(note, Counted)))  # alike for any batch size
     cells = with_attributes(replace(plain, notes=notes, spare=frozenset(), unread=unread), request.options)
     joined = cells.header[len(used) :]
-    traits |= {name: Cells(cells.table[name]).traits() for name in joined if traits}
+    traits |= {name: traits_of(cells.table[name]) for name in joined}
     return Scan(
         request,
         stamps,

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from dendrofit.errors import OutputError
-from dendrofit.inventory.cells import Cells, Trait, typed
+from dendrofit.inventory.cells import Cells, Trait, has_times, typed
 from dendrofit.inventory.columns import LABELS
 from dendrofit.inventory.csv_writing import write_csv
 from dendrofit.inventory.inventory import Inventory
@@ -51,8 +51,10 @@ def write_batches(
         for table, added in batches:
             for name in added:  # An earlier run's column of this name has stepped aside.
                 types.pop(name, None)
-            is_text = ending in (".csv", ".tsv")
-            yield _beside(table if is_text else _typed_table(like, table, traits, ending == ".xlsx"), added)
+            if ending in (".csv", ".tsv"):
+                yield _beside(_with_times(table, traits), added)
+            else:
+                yield _beside(_typed_table(like, table, traits, ending == ".xlsx"), added)
 
     _save(frames(), Path(path), like.source.dialect or Dialect(), types)
 
@@ -84,6 +86,16 @@ def _beside(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     # In a file that was filled before, the new results take the usual names and the old ones step aside.
     earlier = {name: unused(f"{name}_previous", [*table, *added]) for name in added if name in table}
     return pd.concat([table.rename(columns=earlier), added.set_axis(table.index)], axis=1)
+
+
+def _with_times(table: pd.DataFrame, traits: Mapping[str, Trait]) -> pd.DataFrame:
+    """pandas drops the time of day, or adds fractions of a second, by what else the batch holds."""
+    table = table.copy(deep=False)
+    for at, (name, column) in enumerate(list(table.items())):
+        if Trait.TIME in traits.get(name, Trait(0)) or has_times(column):
+            rows, moments = pd.factorize(column)
+            table.isetitem(at, pd.array(list(map(str, moments)), "str").take(rows, allow_fill=True))
+    return table
 
 
 def _typed_table(
