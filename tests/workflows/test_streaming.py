@@ -353,3 +353,11 @@ def test_a_value_is_spelt_alike_in_every_batch(curve, trees, tmp_path):
     assert set(written["day"]) == {"2020-05-01"}
     assert set(written["moment"]) == {"2020-05-01 00:00:00", "", "2020-05-01 13:30:00.250000"}
     assert set(written["id"]) == {"200000000000000", "0.5"}
+
+
+@pytest.mark.usefixtures("small_sample")
+def test_bad_cells_in_a_sample_are_not_given_as_the_files_count(curve, tmp_path):
+    trees = dn.example(plots=100)
+    trees.assign(dbh=trees["dbh"].astype("str").mask(trees.index % 10 == 5, "x")).to_csv(tmp_path / "trees.csv")
+    with pytest.raises(dn.DataError, match="Rows like it: at least"):
+        dn.predict_file(curve, tmp_path / "trees.csv", tmp_path / "out.csv")

@@ -89,7 +89,8 @@ def _unit(source: Source, name: str) -> str | None:
 def _not_a_number(source: Source, name: str, unreadable: Bools) -> str:
     first = int(unreadable.argmax())
     value = str(source.column(name).iloc[first]).strip()
-    others = f" Rows like it: {unreadable.sum() - 1:,} more." if unreadable.sum() > 1 else ""
+    more = unreadable.sum() - 1
+    others = f" Rows like it: {'at least ' * source.is_part}{more:,} more." if more else ""
     where = f"{source.place(first)} has {value[:60]!r} in column {name!r}"
     if re.match(AMBIGUOUS, value):
         return f"{where}, which could be a decimal or thousands.{others} Save it without thousands separators."

@@ -75,7 +75,8 @@ class Scan:
         own = to_frame(rows.drop_columns([CELL, ROW]).rename_columns(self.shelved))
         categories = [name for name in self.shelved if self.cells.table[name].dtype == "category"]
         table = pd.concat([labels, own.astype(dict.fromkeys(categories, "category"))], axis=1)[self.cells.header]
-        return replace(self.cells, table=table, row_numbers=rows[ROW].to_numpy(), notes=())
+        is_part = bool(len(rows) < self.trees.sum())
+        return replace(self.cells, table=table, row_numbers=rows[ROW].to_numpy(), notes=(), is_part=is_part)
 
     def gathered(self, chosen: Bools) -> pa.Table:
         """Every tree of the `chosen` cells."""
@@ -146,7 +147,9 @@ def scan(request: Request, shelf: Shelf) -> Scan:
     plain = stacked(census.firsts)
     unread = tuple(name for name in first.header if name not in used and name not in plain.spare)
     notes = tuple(sorted(plain.notes, key=lambda note: isinstance(note, Counted)))  # alike for any batch size
-    cells = with_attributes(replace(plain, notes=notes, spare=frozenset(), unread=unread), request.options)
+    cells = with_attributes(
+        replace(plain, notes=notes, spare=frozenset(), unread=unread, is_part=True), request.options
+    )
     joined = cells.header[len(used) :]
     traits |= {name: traits_of(cells.table[name]) for name in joined}
     return Scan(

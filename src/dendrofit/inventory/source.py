@@ -36,6 +36,7 @@ class Source:
     filled_down: frozenset[str] = frozenset()  # Columns whose label stands only on the first row that it is for.
     unread: tuple[str, ...] = ()  # Columns of the file that `table` leaves out.
     files: tuple[tuple[str, int], ...] = ()  # Of a folder: each file's name, and what was added to its rows' numbers.
+    is_part: bool = False  # Whether the file has other rows too.
 
     @property
     def header(self) -> list[str]:
