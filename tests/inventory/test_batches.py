@@ -58,3 +58,12 @@ def test_accents_far_into_a_large_file_are_read_right(encoding, mark, tmp_path, 
         mark + "".join(["dbh,species\n", *(f"20,{x}\n" for x in species)]).encode(encoding)
     )
     assert dn.read(tmp_path / "trees.csv")["species"].tolist() == species
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(";", "."), (";", ","), ("\t", ","), ("|", ",")])
+def test_the_decimal_mark_is_found_after_many_whole_numbers(separator, mark, tmp_path):
+    rows = ["dbh;height;day", *["20;15;1.5.2020"] * 10_000, f"21{mark}125;15{mark}5;1.5.2020"]
+    (tmp_path / "trees.csv").write_text("\n".join(rows).replace(";", separator))
+    inventory = dn.read(tmp_path / "trees.csv")
+    assert inventory.source.decimal == mark
+    assert inventory["dbh"].iloc[-1] == 21.125

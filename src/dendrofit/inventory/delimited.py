@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from dendrofit.arrays import Ints
@@ -45,7 +46,11 @@ def read_delimited(path: Path, options: Columns, batch_size: int) -> Iterator[So
                 f"{path.name} has no header. Add a first row that names the columns, such as dbh and height."
             )
         rows, position = samples[separator], headers[separator].position
-        dialect = Dialect(separator, _decimal_mark(rows[position + 1 :], separator))
+        # Whole numbers show no decimal mark, and a large file's first rows may have nothing else.
+        is_shown = separator == "," or _has_fraction(sample, separator)
+        later = [] if is_shown else _first_fractions(file, separator)
+        file.seek(start)
+        dialect = Dialect(separator, _decimal_mark(rows[position + 1 :] + later, separator))
 
         size = min(-(-batch_size * len(sample) // len(rows)), _MOST_CHARACTERS)
         bodies = _bodies(file, size, separator, len(rows[position]), position + 1, notes)
@@ -70,6 +75,21 @@ def _rows(lines: Iterable[str], separator: str, *, strict: bool = False, before:
 
 def _split(text: str, separator: str) -> list[list[str]]:
     return list(_rows(io.StringIO(text, newline=""), separator))
+
+
+def _has_fraction(text: str, separator: str) -> bool:
+    if "." not in text and "," not in text:
+        return False
+    pattern = rf'(^|[{separator}\r\n]) *"?[-+]?\d+[.,]\d+"? *([{separator}\r\n]|$)'
+    return pc.match_substring_regex(text, pattern).as_py()
+
+
+def _first_fractions(file: io.TextIOBase, separator: str) -> list[list[str]]:
+    """The first block of rows that has a number with decimals, split roughly."""
+    while text := file.read(SAMPLE_CHARACTERS) + file.readline():
+        if _has_fraction(text, separator):
+            return [line.replace('"', "").split(separator) for line in text.splitlines()]
+    return []
 
 
 def _decimal_mark(rows: list[list[str]], separator: str) -> str:
