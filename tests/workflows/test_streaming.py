@@ -127,6 +127,7 @@ def test_a_joined_table_reaches_the_model_and_the_output(trees, tmp_path):
     plots[1:].to_csv(tmp_path / "plots.csv", index=False)
     trees.to_csv(tmp_path / "trees.csv", index=False)
     assert_as_in_memory(model, tmp_path / "trees.csv", tmp_path, join=tmp_path / "plots.csv")
+    assert_as_in_memory(model, tmp_path / "trees.csv", tmp_path, join=plots[1:])
 
 
 @pytest.mark.parametrize("ending", [".csv", ".parquet"])
@@ -347,6 +348,7 @@ def test_geometries_pass_through(ending, curve, trees, tmp_path):
 def test_a_value_is_spelt_alike_in_every_batch(curve, trees, tmp_path):
     day, late = pd.Timestamp("2020-05-01"), pd.Timestamp("2020-05-01 13:30:00.25")
     table = trees[:90].assign(day=day, moment=[day] * 88 + [pd.NaT, late], id=[2e14] * 89 + [0.5])
+    table["local"] = pd.Timestamp("2018-11-04 12:00", tz="America/Sao_Paulo")
     table.to_parquet(tmp_path / "trees.parquet")
     assert_as_in_memory(curve, tmp_path / "trees.parquet", tmp_path, ".csv", batch_size=30)
     written = pd.read_csv(tmp_path / "streamed.csv", dtype=str, keep_default_na=False)

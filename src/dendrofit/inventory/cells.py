@@ -142,7 +142,10 @@ def typed(column: pd.Series, decimal: str = ".", *, is_label: bool = False, trai
 
 
 def has_times(column: pd.Series) -> bool:
-    return column.dtype.kind == "M" and bool((column > column.dt.normalize()).any())
+    if column.dtype.kind != "M":
+        return False
+    local = column.dt.tz_localize(None)  # Where summer time starts at midnight, that day has none.
+    return bool((local > local.dt.normalize()).any())
 
 
 def is_numeric(column: pd.Series) -> bool:

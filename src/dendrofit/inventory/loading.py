@@ -46,7 +46,7 @@ def files_of(file: str | PathLike[str]) -> list[Path]:
 
 def inputs_of(*given: object) -> list[Path]:
     """What outputs must leave alone, for those of `given` that are paths: the files, then any folders of them."""
-    paths = [Path(path).expanduser() for path in given if path and isinstance(path, str | PathLike)]
+    paths = [Path(path).expanduser() for path in given if isinstance(path, str | PathLike) and path]
     files = [file for path in paths for file in files_of(path)]
     folders = [folder for path in paths if path.is_dir() for folder in (path, *(x.parent for x in files_of(path)))]
     return [*files, *dict.fromkeys(folders)]
