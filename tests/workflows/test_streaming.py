@@ -363,3 +363,13 @@ def test_bad_cells_in_a_sample_are_not_given_as_the_files_count(curve, tmp_path)
     trees.assign(dbh=trees["dbh"].astype("str").mask(trees.index % 10 == 5, "x")).to_csv(tmp_path / "trees.csv")
     with pytest.raises(dn.DataError, match="Rows like it: at least"):
         dn.predict_file(curve, tmp_path / "trees.csv", tmp_path / "out.csv")
+
+
+def test_labels_in_merged_cells_are_refused_though_plots_repeat(curve, tmp_path):
+    trees = dn.example(plots=5)
+    visit = trees.assign(plot=trees["plot"].mask(trees["plot"].duplicated()))
+    years = [visit.assign(year=np.where(visit.index == 0, year, np.nan)) for year in (2010, 2015)]
+    pd.concat(years).to_csv(tmp_path / "trees.csv", index=False)
+    assert dn.predict(curve, tmp_path / "trees.csv").plot_count == 10
+    with pytest.raises(dn.DataError, match="on every tree's row"):
+        dn.predict_file(curve, tmp_path / "trees.csv", tmp_path / "out.csv")
