@@ -29,10 +29,11 @@ def check_outputs(outputs: Iterable[Location], inputs: Iterable[Location] = ()) 
     """Refuse, before any work is done, outputs that would destroy a file, spoil a folder or could not be written."""
     targets, sources = ([Path(path).expanduser() for path in paths] for paths in (outputs, inputs))
     with _explaining(targets):
+        folders = [source for source in sources if source.is_dir()]
         for number, target in enumerate(targets):
             if any(_same_file(target, source) for source in sources):
                 raise OutputError(f"{target} is also an input, and would be overwritten. Choose another name.")
-            if target.suffix.lower() in TABLES and any(_same_file(target.parent, source) for source in sources):
+            if target.suffix.lower() in TABLES and any(_same_file(target.parent, folder) for folder in folders):
                 raise OutputError(
                     f"{target} is in a folder that is an input, and would be read as part of it next time. "
                     "Write it outside that folder."

@@ -139,9 +139,7 @@ def _require_plots_on_every_row(cells: pd.DataFrame, whole: Scan) -> None:
     """Labels are filled down only in memory, where the rows are in order. The first row's then stand on no other."""
     is_blank = cells["plot"].isna().to_numpy() if "plot" in cells else np.zeros(len(cells), dtype=bool)
     if not is_blank[0] and whole.trees[0] == 1 and 2 * whole.trees[is_blank].sum() > whole.trees.sum():
-        raise DataError(
-            f"{whole.cells.name} names plots on their first rows only. Write the labels on every tree's row."
-        )
+        raise DataError(f"{whole.cells.name} names each plot on one row only. Write the plot on every tree's row.")
 
 
 def _links(fitted: Fit, cells: pd.DataFrame) -> Iterator[Ints]:
