@@ -13,8 +13,9 @@ from numpy.testing import assert_allclose
 from scipy.optimize import least_squares
 
 import dendrofit as dn
-from dendrofit.equations.catalogue import CATALOGUE, listing, reference_page
+from dendrofit.equations.catalogue import CATALOGUE
 from dendrofit.equations.equation import resolve
+from dendrofit.equations.listing import listing, reference_page
 
 B = 1.3
 COLUMNS = {

@@ -12,7 +12,7 @@ from dendrofit.files import staged
 
 def equations() -> None:
     """List the named equations, with their formulas and sources."""
-    from dendrofit.equations.catalogue import listing
+    from dendrofit.equations.listing import listing
 
     print(listing())
 
