@@ -19,6 +19,7 @@ Job = tuple[Any, ...]
 
 _MOST_THREADS = 4  # the tasks hold the interpreter about a third of the time
 _controller = cache(ThreadpoolController)
+_thread = threading.local()  # one of a pool starts no pool of its own, which would only take more memory
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
 
@@ -54,10 +55,10 @@ def on_threads(function: Callable[..., Result], jobs: Iterable[Job], most: int |
     """Each job's result, in order, with at most `most` jobs drawn and not yet handed back."""
     count = min(os.cpu_count() or 1, _MOST_THREADS, most or _MOST_THREADS)
     with one_thread():
-        if count == 1:
+        if count == 1 or hasattr(_thread, "is_pooled"):
             yield from (function(*job) for job in jobs)
             return
-        pool = ThreadPoolExecutor(count)
+        pool = ThreadPoolExecutor(count, initializer=setattr, initargs=(_thread, "is_pooled", True))
         try:
             futures = (pool.submit(copy_context().run, function, *job) for job in jobs)
             yield from (future.result() for future in ahead(futures, most or 2 * count + 1))

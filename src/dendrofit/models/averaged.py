@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from dendrofit.arrays import Floats
+from dendrofit.arrays import Floats, Ints
 from dendrofit.inventory.table import Trees, as_frame, numbers, plot_codes, ranked
 from dendrofit.models.contract import POPULATION, Fit
 from dendrofit.models.rising import Grid
 from dendrofit.models.stand_model.fit import with_structure
 from dendrofit.models.stand_model.inputs import distinct_rows
 from dendrofit.models.wrapping import Wrapping, rescaled
+from dendrofit.threads import threaded
 
 _NODES = 12
+_BLOCK_CELLS = 8000  # each becomes a row for every node
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,12 +54,14 @@ class AveragedFit(Wrapping):
         """A model's heights, made to rise with diameter and to stay bounded, which a network's need not."""
         frame, inputs = _with_inputs(fit, frame), [name for name in fit.inputs if name != "dbh"]
         values = [numbers(frame, x) if frame[x].dtype.kind in "iuf" else ranked(frame, [x]) for x in inputs]
-        (examples, cells), grid = (
-            distinct_rows([plot_codes(frame), *values]),
-            Grid(self.ranges, self.breast_height, _NODES),
-        )
-        copies = frame.filter([*inputs, "plot", "visit"]).iloc[examples.repeat(_NODES)]
-        curves = fit.predict(copies.assign(dbh=np.tile(grid.dbh, len(examples))))["estimate"].to_numpy()
+        examples, cells = distinct_rows([plot_codes(frame), *values])
+        grid, stands = Grid(self.ranges, self.breast_height, _NODES), frame.filter([*inputs, "plot", "visit"])
+
+        def on_grid(rows: Ints) -> Floats:
+            copies = stands.iloc[rows.repeat(_NODES)].assign(dbh=np.tile(grid.dbh, len(rows)))
+            return fit.predict(copies)["estimate"].to_numpy(copy=True)
+
+        curves = np.concatenate(list(threaded(on_grid, np.array_split(examples, len(examples) // _BLOCK_CELLS + 1))))
         dominant = numbers(frame, "dominant_dbh")[examples]
         return grid.heights(curves.reshape(-1, _NODES), dominant, cells, numbers(frame, "dbh"))
 

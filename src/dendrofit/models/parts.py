@@ -91,7 +91,7 @@ class Power(_OneExponent):
     A `fixed` power gives least squares with known weights: Power("w", fixed=-0.5) weights each row by w.
     """
 
-    names: ClassVar = ("power",)
+    names: ClassVar[tuple[str, ...]] = ("power",)
     transform = staticmethod(_log_size)
 
     def __str__(self) -> str:
@@ -102,7 +102,7 @@ class Power(_OneExponent):
 class Exponential(_OneExponent):
     """Standard deviation sigma·exp(exponent·v), where v is the column `on` or "fitted"."""
 
-    names: ClassVar = ("exponent",)
+    names: ClassVar[tuple[str, ...]] = ("exponent",)
 
     def transform(self, covariate: Floats) -> Floats:
         return covariate
@@ -117,8 +117,8 @@ class ConstantPower:
 
     on: str = FITTED
 
-    names: ClassVar = ("constant", "power")
-    start: ClassVar = (0.0, 0.4)
+    names: ClassVar[tuple[str, ...]] = ("constant", "power")
+    start: ClassVar[tuple[float, ...]] = (0.0, 0.4)
     transform = staticmethod(_log_size)
 
     def natural(self, free: Sequence[float], centre: float, spread: float) -> tuple[float, ...]:
@@ -155,9 +155,9 @@ class AR1(_Serial):
     of the random effects, unless `by` names it.
     """
 
-    label: ClassVar = "AR(1)"
-    names: ClassVar = ("phi",)
-    start: ClassVar = (0.5,)
+    label: ClassVar[str] = "AR(1)"
+    names: ClassVar[tuple[str, ...]] = ("phi",)
+    start: ClassVar[tuple[float, ...]] = (0.5,)
 
     def natural(self, free: Sequence[float], longest: int, whole_steps: bool) -> tuple[float, ...]:
         return (_within_one(free[0]) if whole_steps else (1 + _within_one(free[0])) / 2,)
@@ -170,9 +170,9 @@ class AR1(_Serial):
 class ARMA11(_Serial):
     """Errors e[t] = phi·e[t-1] + a[t] + theta·a[t-1]. Times may have gaps, but only of whole steps."""
 
-    label: ClassVar = "ARMA(1,1)"
-    names: ClassVar = ("phi", "theta")
-    start: ClassVar = (0.5, 0.1)
+    label: ClassVar[str] = "ARMA(1,1)"
+    names: ClassVar[tuple[str, ...]] = ("phi", "theta")
+    start: ClassVar[tuple[float, ...]] = (0.5, 0.1)
 
     def natural(self, free: Sequence[float], longest: int, whole_steps: bool) -> tuple[float, ...]:
         return _within_one(free[0]), _within_one(free[1])
@@ -187,9 +187,9 @@ class ARMA11(_Serial):
 class CompoundSymmetry(_Serial):
     """One correlation rho between any two errors of a series, whatever their times."""
 
-    label: ClassVar = "compound symmetry"
-    names: ClassVar = ("rho",)
-    start: ClassVar = (-0.7,)
+    label: ClassVar[str] = "compound symmetry"
+    names: ClassVar[tuple[str, ...]] = ("rho",)
+    start: ClassVar[tuple[float, ...]] = (-0.7,)
 
     def natural(self, free: Sequence[float], longest: int, whole_steps: bool) -> tuple[float, ...]:
         lowest = -1 / max(longest - 1, 1)  # below this the longest series has no valid covariance
