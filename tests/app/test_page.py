@@ -1,4 +1,5 @@
 import http.client
+import os
 import shlex
 import time
 from contextlib import closing
@@ -219,8 +220,9 @@ def test_two_tabs_share_nothing_and_closing_one_deletes_its_files(user, context,
     assert status_of(address, f"/{link}") == 200
     assert status_of(address, f"/{link.partition('&name')[0]}&name=..") == 404
     user.page.close()
-    eventually(lambda: [path.name for path in temporary.rglob("same name*")] == ["same name.csv"])
-    assert status_of(address, f"/{link}") == 404
+    # Unlike rglob, walk bears a folder that vanishes under it.
+    eventually(lambda: [x for *_, names in os.walk(temporary) for x in names if "same name" in x] == ["same name.csv"])
+    eventually(lambda: status_of(address, f"/{link}") == 404)
     other.page.close()
     eventually(lambda: not list(temporary.glob("dendrofit-*")) and not list(temporary.glob("fileupload-*")))
 
