@@ -108,7 +108,7 @@ def _matching_rows(trees: Source, plots: Source, keys: dict[str, str], notes: li
 def _new_names(attributes: list[str], trees: Source, notes: list[str]) -> dict[str, str]:
     """A plot's "height" or "age" must not take the place of the trees' own."""
     header = [*trees.header, *trees.unread]
-    taken = {*MEASURES, "tree", "status", *map(role_of, header)} - {None, "stand"}
+    taken = {*MEASURES, "tree", "status", *map(role_of, header)} - {None, "stand", "region"}
     names: dict[str, str] = {}
     for name in attributes:
         names[name] = name

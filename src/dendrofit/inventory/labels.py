@@ -61,7 +61,7 @@ def with_filled_down(source: Source, options: Columns) -> Source:
 
     if not any(map(is_sparse, roles["plot"])):
         return source
-    names = list(dict.fromkeys([*candidates(source.header, "stand"), *roles["plot"], *roles["visit"]]))
+    names = list(dict.fromkeys([*_places(source), *roles["plot"], *roles["visit"]]))
     sparse, table = list(filter(is_sparse, names)), pd.DataFrame({name: _labels(source, name) for name in names})
     is_first = table[sparse].notna().any(axis=1)
     if table.fillna(table[sparse].ffill())[is_first].duplicated().any():
@@ -82,9 +82,9 @@ def combined_labels(source: Source, names: list[str]) -> pd.Series:
 
 
 def plot_columns(source: Source, names: list[str], were_named: bool, notes: list[str]) -> list[str]:
-    """The plot's columns, after those of any stands in which its numbers start again."""
+    """The plot's columns, after those of any regions and stands in which its numbers start again."""
     stands: list[str] = []
-    for stand in candidates([name for name in source.header if name not in names], "stand"):
+    for stand in (name for name in _places(source) if name not in names):
         pairs = pd.DataFrame({name: _labels(source, name) for name in (stand, *stands, *names)})
         if pairs.dropna().drop_duplicates().duplicated([*stands, *names]).any():
             stands.append(stand)
@@ -96,6 +96,13 @@ def plot_columns(source: Source, names: list[str], were_named: bool, notes: list
         return names
     notes.append(f"{repeat}, so a plot is each combination of {quoted(stands + names, ' and ')}.")
     return stands + names
+
+
+def _places(source: Source) -> list[str]:
+    """The columns that hold whole plots. A "state" may be a tree's, unless it names folders."""
+    folders = {part.partition("=")[0] for file, _ in source.files for part in file.split("/")[:-1]}
+    states = [name for name in source.header if name in folders and words(name) == ["state"]]
+    return [*states, *candidates(source.header, "region"), *candidates(source.header, "stand")]
 
 
 def _labels(source: Source, name: str) -> pd.Series:

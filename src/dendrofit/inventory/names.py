@@ -22,6 +22,8 @@ SYNONYMS = {
         stichprobe stichprobenpunkt placette 样地 樣地 标准地 | quadrat 样方""",
     "stand": """stand compartment stratum block site forest farm treatment slopeposition talhao fazenda estrato bloco
         tratamento rodal bloque sitio tratamiento bestand abteilung revier parcelle peuplement strate bloc 林班 小班""",
+    "region": """region province county district municipality statecd countycd regiao provincia municipio distrito
+        bundesland landkreis gemeinde departement commune 省 县""",
     "visit": """visit measurement remeasurement census medicao medicion aufnahme mesure
         | year measurementyear measyear inventoryyear ano anio anho jahr aufnahmejahr annee 年份 调查年份
         | invyr inventory inventario inventur inventaire campagne""",
@@ -42,7 +44,7 @@ SYNONYMS = {
     "lon": "lon lng longitude langengrad 经度 | long",
 }
 # Labels go by their plain name or with one of these, as in "Plot No." and "ID_Parcela".
-NUMBERED = ("plot", "stand", "visit", "tree", "species")
+NUMBERED = ("plot", "stand", "region", "visit", "tree", "species")
 NUMBER_WORDS = "id no nr n num number code cod codigo numero nummer name 号 编号"
 
 UNITS = {

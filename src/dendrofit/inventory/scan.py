@@ -213,7 +213,7 @@ def _columns(header: list[str], request: Request) -> tuple[list[str], list[str],
         if is_joined
         else assign_roles(header, options, [])
     )
-    labels = _among(header, {"stand", "plot", "visit", "join_on", *request.grouped_by}, options)
+    labels = _among(header, {"state", "region", "stand", "plot", "visit", "join_on", *request.grouped_by}, options)
     used = {
         *labels,
         *_among(header, {*ROLES, *STAND_VALUES, "status", *request.wanted}, options),
