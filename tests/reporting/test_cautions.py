@@ -27,13 +27,14 @@ def result():
     ],
 )
 def test_thin_or_failed_validation_is_pointed_out(result, scores, expected):
-    found = cautions(View(replace(result, validation=result.validation.assign(**{"coverage": 0.9} | scores))))
+    result = replace(result, validation=result.validation.assign(**{"coverage": 0.9} | scores))
+    found = cautions(result, View(result))
     assert [words in caution for words, caution in zip(expected, found, strict=True)] == [True] * len(expected)
 
 
 @pytest.mark.parametrize(("kept", "words"), [([], "were not tested"), (["plot"], "without heights: too few heights")])
 def test_untested_heights_are_pointed_out_as_in_the_report(result, kept, words):
     result = replace(result, validation=result.validation.loc[kept])
-    (caution,) = cautions(View(result))
+    (caution,) = cautions(result, View(result))
     assert words in caution
     assert caution in re.sub(r"\s+", " ", unescape(imputation_report(result)))

@@ -139,11 +139,3 @@ def test_growth_is_drawn_by_tree_and_its_residuals_are_not_called_hidden():
     assert "Tree 3 6 measured, 2 filled" in text(html, "curves")
     assert text(html, "residuals").startswith("Residuals of the calibrated fit")
     assert "were not tested" in imputation_report(dn.predict(model, trees.drop(columns="dbh")))
-
-
-def test_a_preface_comes_first_and_stays_text(result, html):
-    page = imputation_report(result, preface=["Only a sample is drawn.", HOSTILE])
-    opening = page[page.index("<main>") : page.index("<section")]
-    assert list(map(unescape, re.findall("<p>(.*)</p>", opening))) == ["Only a sample is drawn.", HOSTILE]
-    assert "<script" not in page
-    assert 'class="preface"' not in html

@@ -227,7 +227,11 @@ def test_the_command_streams_a_large_file_unless_totals_need_it_whole(exit_of, t
 
     assert not exit_of(*command)
     assert "A sample of" in capsys.readouterr().out
-    assert "is of the sample" in (tmp_path / "trees_filled.html").read_text()
+    report, trees = (tmp_path / "trees_filled.html").read_text(), dn.example(plots=100)
+    opening, rest = report.split("are of a sample of")
+    assert f"{len(trees):,} trees in 100 plots" in " ".join(opening.split())
+    assert f">{trees['height'].isna().sum():,}<" in opening
+    assert "What to check in the sample" in rest
     assert not exit_of(*command, "--no-report", "--total", "v=dbh*height")
     assert "A sample of" not in capsys.readouterr().out
     assert "Leave out --batch-size" in exit_of(*command, "--total", "v=dbh*height", "--batch-size", "100")
@@ -373,3 +377,18 @@ def test_labels_in_merged_cells_are_refused_though_plots_repeat(curve, tmp_path)
     assert dn.predict(curve, tmp_path / "trees.csv").plot_count == 10
     with pytest.raises(dn.DataError, match="on every tree's row"):
         dn.predict_file(curve, tmp_path / "trees.csv", tmp_path / "out.csv")
+
+
+@pytest.mark.parametrize("region", ["state", "County", "STATECD"])
+def test_plot_numbers_that_start_again_in_each_region_are_not_pooled(region, curve, trees, tmp_path):
+    for number, part in trees.groupby(trees["plot"] > 20):
+        (folder := tmp_path / "in" / f"{region}=r{number:d}").mkdir(parents=True)
+        part.assign(plot=part["plot"] - 20 * number).to_csv(folder / "trees.csv", index=False)
+
+    assert assert_as_in_memory(curve, tmp_path / "in", tmp_path).plot_count == 40
+
+
+def test_a_trees_state_parts_no_plot(curve, trees, tmp_path):
+    trees.assign(state=np.where(trees["tree"] % 2, "good", "poor")).to_csv(tmp_path / "trees.csv", index=False)
+
+    assert assert_as_in_memory(curve, tmp_path / "trees.csv", tmp_path).plot_count == 40

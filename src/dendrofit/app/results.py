@@ -43,7 +43,7 @@ def _imputation(result: Imputation, report: Tag, downloads: TagList) -> TagList:
     view = View(result)
     return TagList(
         tags.p(_in_plain_words(result), class_="advice"),
-        *(tags.p(caution, class_="caution") for caution in cautions(view)),
+        *(tags.p(caution, class_="caution") for caution in cautions(view.result, view)),
         downloads,
         tags.h3("Trees and curves"),
         browser_ui(view),

@@ -1,6 +1,6 @@
 """The commands that fill in heights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,6 +20,7 @@ from dendrofit.files import check_outputs, staged
 
 if TYPE_CHECKING:
     from dendrofit.inventory import Inventory
+    from dendrofit.workflows.filled_file import FilledFile
     from dendrofit.workflows.imputation import Imputation
     from dendrofit.workflows.streaming import Plan
     from dendrofit.workflows.summaries import Summaries
@@ -135,17 +136,14 @@ class _Job:
         with staged(*paths.values()) as (table, *report):
             result = fill_file(plan, self.file, table, self.batch_size or BATCH_SIZE, vars(self.reading))
             if report:
-                preface = [*result.summary().splitlines(), "All that follows is of the sample."]
-                self._draw(report[0], result.sample, None, preface * result.is_sampled)
+                self._draw(report[0], result)
         return [result.summary(), _wrote(paths)]
 
-    def _draw(
-        self, draft: Path, result: "Imputation", summaries: "Summaries | None", preface: Sequence[str] = ()
-    ) -> None:
+    def _draw(self, draft: Path, result: "Imputation | FilledFile", summaries: "Summaries | None" = None) -> None:
         from dendrofit.reporting import imputation_report
 
         progress.report("Drawing the report")
-        draft.write_text(imputation_report(result, summaries, self.seed, preface=preface), encoding="utf-8")
+        draft.write_text(imputation_report(result, summaries, self.seed), encoding="utf-8")
 
     def _checked_paths(self) -> dict[str, Path]:
         from dendrofit.inventory import check_format

@@ -5,14 +5,15 @@ import math
 from dendrofit.models.contract import POPULATION
 from dendrofit.reporting.rendering import counted
 from dendrofit.reporting.view import View
+from dendrofit.workflows.account import Account
 
 _PLACES = {"plot": "In plots with heights", POPULATION: "In plots without heights"}
 _FEW_TREES, _FEW_PLOTS = 30, 10
 _SLIGHT_SHORTFALL = 0.03  # of the intervals' coverage
 
 
-def cautions(view: View) -> list[str]:
-    result, level = view.result, view.result.level
+def cautions(result: Account, view: View) -> list[str]:
+    level = result.level
     if result.validation.empty:
         return [
             f"These predictions were not tested on hidden {view.noun}s, so no expected error is given. Their "
