@@ -15,6 +15,7 @@ import psutil
 from timing.meter import deadline, kill, measure
 
 HERE = Path(__file__).resolve().parent
+LONG_RUN = 2  # seconds, beyond which a job is run only once
 sys.path.append(str(HERE.parents[1] / "tests"))  # for the page's driver
 
 WORKER = [sys.executable, "-m", "timing.worker"]
@@ -57,6 +58,10 @@ def session(command, warm_up, timeout):
         def cost(case):
             with deadline(process.pid, timeout):
                 ask(case.file)
+                first = measure(process.pid, lambda: ask("run"))
+                if first.wall > LONG_RUN:
+                    return first
+                # A size's first run pays for memory that is new to the process, which would be taken for steep growth.
                 return measure(process.pid, lambda: ask("run"), is_repeatable=True)
 
         cost(warm_up)
