@@ -18,6 +18,7 @@ from dendrofit.models import estimation
 from dendrofit.models.form import Form
 from dendrofit.models.parts import Correlation, Factor, Random, Variance
 from dendrofit.models.terms import learn_terms
+from dendrofit.threads import one_thread
 
 if TYPE_CHECKING:
     from dendrofit.models.curve_fit import CurveFit
@@ -86,6 +87,7 @@ class Curve:
         """The catalogue's entry, unless the equation was typed."""
         return entry_for(self.equation)
 
+    @one_thread()
     def fit(self, trees: Trees, seed: int = 0) -> "CurveFit":
         """Fit to every complete row, by maximum likelihood, or raise FitError. A curve has no use for the `seed`."""
         from dendrofit.models.curve_fit import CurveFit

@@ -20,6 +20,7 @@ from dendrofit.models.parts import Factor
 from dendrofit.models.plot_errors import PlotErrors
 from dendrofit.networks import Architecture, Settings, Trained, train
 from dendrofit.parallel import Runner
+from dendrofit.threads import one_thread
 
 if TYPE_CHECKING:
     from dendrofit.models.network_fit import NetworkFit
@@ -74,6 +75,7 @@ class Network(Settings, MeanModel):
         activations = (self.activation,) * len(self.hidden) if isinstance(self.activation, str) else self.activation
         return Architecture(inputs, tuple(self.hidden), tuple(activations))
 
+    @one_thread()
     def fit(self, trees: Trees, seed: int = 0) -> "NetworkFit":
         """Train on every row that has the response and its essential input. The same seed gives the same network."""
         from dendrofit.models.network_fit import Member, NetworkFit
