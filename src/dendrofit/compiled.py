@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core import event
@@ -21,8 +21,6 @@ from numba.core.caching import FunctionCache
 from numba.misc.appdirs import user_cache_dir
 
 from dendrofit import progress
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SETTINGS: Any = numba.config
 _ROOT = Path(__file__).parent
@@ -36,7 +34,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """A function that Python or another kernel calls. It is kept on disk and releases the GIL."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     if folder := cache_folder():
@@ -47,17 +45,17 @@ def kernel(function: Function, **options: Any) -> Function:
     return dispatcher
 
 
-def pasted_kernel(function: Function) -> Function:
+def pasted_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose text goes into one that calls it, as each level of calls compiles all below it again."""
     return kernel(function, inline="always")
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """A function that is compiled only as part of the kernels that call it. From Python it runs as it is written."""
     return numba.extending.register_jitable(**_OPTIONS)(function)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """An inner function that is copied into its caller's loop, and rounds the same wherever in the loop it runs."""
     return numba.extending.register_jitable(**_OPTIONS | {"fastmath": {"contract"}, "forceinline": True})(function)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dendrofit.errors import DendrofitError, OutputError
 
-Location = str | PathLike[str]
+type Location = str | PathLike[str]
 
 PARQUET = (".parquet", ".pq")
 TABLES = (".csv", ".tsv", *PARQUET)  # the files that a folder of trees consists of

@@ -17,12 +17,12 @@ import msgspec
 from dendrofit import progress
 from dendrofit.errors import DataError, FitError, ModelError
 from dendrofit.plain_data import NotPlainError, plain, rebuilt
-from dendrofit.threads import Job, Result
+from dendrofit.threads import Job
 
 _OURS = re.compile(r"job-[0-9a-f]{64}\.(json|\d+\.draft)")  # nothing else in the folder is ever removed
 _ABSENT: Any = object()
 
-current: "ContextVar[Journal | None]" = ContextVar("journal", default=None)
+current: ContextVar[Journal | None] = ContextVar("journal", default=None)
 
 
 class _Record(msgspec.Struct):
@@ -31,7 +31,7 @@ class _Record(msgspec.Struct):
 
 
 @contextmanager
-def resuming(folder: str | PathLike[str]) -> "Iterator[Journal]":
+def resuming(folder: str | PathLike[str]) -> Iterator[Journal]:
     """Within the block, searches, comparisons and studies keep their finished jobs in `folder`, and reuse those there.
 
     The folder is emptied of them when the block succeeds. The journal's `reused` counts those that were not redone.
@@ -40,7 +40,7 @@ def resuming(folder: str | PathLike[str]) -> "Iterator[Journal]":
     token = current.set(journal)
     try:
         yield journal
-    except (DataError, ModelError, FitError):
+    except DataError, ModelError, FitError:
         # This run would only fail again. But it may be a mistyped try at resuming another, whose jobs must stay.
         journal.remove(journal.written)
         raise
@@ -72,7 +72,7 @@ class Journal:
             if self._is_new or self._earlier:
                 self.folder.rmdir()  # only if it is empty
 
-    def map(
+    def map[Result](
         self, names: Sequence[str | None], jobs: Sequence[Job], run: Callable[[list[Job]], Iterator[Result]]
     ) -> Iterator[Result]:
         """Each job's result, in order. `run` is given the jobs that have no sound record."""
@@ -120,7 +120,7 @@ class Namer:
             for position, part in enumerate(call):
                 if position not in self._last or self._last[position][0] is not part:
                     self._last[position] = part, sha256(msgspec.json.encode(plain(part))).digest()
-        except (NotPlainError, UnicodeError):
+        except NotPlainError, UnicodeError:
             return None
         return sha256(b"".join([_code(), *(self._last[position][1] for position in range(len(call)))])).hexdigest()
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from dendrofit import journal
 from dendrofit.errors import ClusterError
-from dendrofit.threads import Job, Result, on_threads, one_thread
+from dendrofit.threads import Job, on_threads, one_thread
 
 if TYPE_CHECKING:
     from dendrofit.remote import Cluster
@@ -25,13 +25,13 @@ def cluster(address: str | None) -> AbstractContextManager[None]:
     if address is None:
         return nullcontext()
     if find_spec("distributed") is None:
-        raise ClusterError('A cluster needs Dask. Install it with: pip install "dask[distributed]>=2025.1"')
+        raise ClusterError('A cluster needs Dask. Install it with: pip install "dask[distributed]>=2027.1"')
     from dendrofit.remote import connected
 
     return connected(address)
 
 
-def streamed(function: Callable[..., Result], jobs: Iterable[Job], most: int | None = None) -> Iterator[Result]:
+def streamed[Result](function: Callable[..., Result], jobs: Iterable[Job], most: int | None = None) -> Iterator[Result]:
     """Each job's result, in order, from the cluster or from local threads.
 
     Jobs are drawn only as results are taken: at most `most` are in flight, by default two for each thread.
@@ -52,7 +52,7 @@ class Runner:
         self._cluster, self._namer = _active_cluster(), journal.Namer()
         self._seconds: list[float] = []
 
-    def map(self, function: Callable[..., Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    def map[Result](self, function: Callable[..., Result], jobs: Sequence[Job]) -> Iterator[Result]:
         """Each job's result, in order. Within `resuming`, those that an earlier run finished are not made again."""
         if (kept := journal.current.get()) is None:
             return self._run(function, jobs)
@@ -63,7 +63,7 @@ class Runner:
 
         return kept.map([self._namer.name(function, *job) for job in jobs], jobs, run)
 
-    def _run(self, function: Callable[..., Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    def _run[Result](self, function: Callable[..., Result], jobs: Sequence[Job]) -> Iterator[Result]:
         if self._cluster and jobs:
             yield from self._cluster.map(partial(_as_worker, function), jobs, len(jobs))
             return
@@ -87,7 +87,7 @@ class Runner:
         return bool(timed) and self._left > 1 and self._left * sum(timed) / len(timed) > _WORTH_WORKERS
 
 
-def _active_cluster() -> "Cluster | None":
+def _active_cluster() -> Cluster | None:
     if _is_worker.get() or "distributed" not in sys.modules:  # whoever has a client has imported Dask
         return None
     from dendrofit.remote import active
@@ -95,13 +95,13 @@ def _active_cluster() -> "Cluster | None":
     return active()
 
 
-def _as_job(function: Callable[..., Result], *arguments: Any) -> Result:
+def _as_job[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """It rounds alike wherever it runs, and is kept whole, without its own jobs."""
     with one_thread(), _setting(journal.current, None):
         return function(*arguments)
 
 
-def _as_worker(function: Callable[..., Result], *arguments: Any) -> Result:
+def _as_worker[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """The cores are all taken, so a job does its own jobs itself."""
     with _setting(_is_worker, True):
         return _as_job(function, *arguments)

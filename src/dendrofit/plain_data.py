@@ -13,14 +13,12 @@ from decimal import Decimal
 from enum import Enum
 from functools import cache
 from types import FunctionType, NoneType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dendrofit.errors import DendrofitError
-
-Kind = TypeVar("Kind")
 
 _AS_THEY_ARE = {NoneType, bool, int, str}
 _SEQUENCES = {"list": list, "tuple": tuple}
@@ -32,7 +30,7 @@ class NotPlainError(TypeError):
     """The value holds something of the user's own, whose behaviour its data do not settle."""
 
 
-def declare(kind: type[Kind], contents: Callable[[Kind], Any], build: Callable[[Any], Kind]) -> None:
+def declare[Kind](kind: type[Kind], contents: Callable[[Kind], Any], build: Callable[[Any], Kind]) -> None:
     """Say how a class of ours that is neither a dataclass nor a named tuple is taken apart, and put together."""
     _declared[kind] = contents, build
 

@@ -13,10 +13,10 @@ from multiprocessing import resource_tracker
 from joblib import Parallel, delayed
 
 from dendrofit.errors import WorkerKilledError
-from dendrofit.threads import Job, Result
+from dendrofit.threads import Job
 
 
-def in_processes(function: Callable[..., Result], jobs: Sequence[Job], workers: int | None) -> Iterator[Result]:
+def in_processes[Result](function: Callable[..., Result], jobs: Sequence[Job], workers: int | None) -> Iterator[Result]:
     """Each job's result, in order, from `workers` processes, or one for each core."""
     calls = [delayed(_work)(os.getpid(), function, *job) for job in jobs]
     try:
@@ -62,7 +62,7 @@ def _starting() -> Iterator[None]:
             signal.raise_signal(postponed[0])
 
 
-def _work(parent: int, function: Callable[..., Result], *arguments: object) -> Result:
+def _work[Result](parent: int, function: Callable[..., Result], *arguments: object) -> Result:
     if os.name == "posix" and parent != os.getpid():  # with one core, joblib starts no process
         _end_with(parent)
     return function(*arguments)

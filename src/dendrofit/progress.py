@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-Listener = Callable[[str], None]
-Item = TypeVar("Item")
+type Listener = Callable[[str], None]
 
 COMPILING = "Compiling the numerical engine for this computer (first run only)"
 
@@ -27,7 +25,7 @@ def report(activity: str) -> None:
         listener(activity)
 
 
-def track(activity: str, items: Sequence[Item]) -> Iterator[Item]:
+def track[Item](activity: str, items: Sequence[Item]) -> Iterator[Item]:
     for number, item in enumerate(items, 1):
         report(f"{activity} ({number} of {len(items)})")
         yield item

@@ -19,7 +19,7 @@ import distributed
 import dendrofit
 from dendrofit import progress
 from dendrofit.errors import ClusterError, DendrofitError
-from dendrofit.threads import Job, Result, ahead
+from dendrofit.threads import Job, ahead
 
 CONNECT_SECONDS = 10.0
 WORKER_SECONDS = 30.0  # to wait for a first worker, or for one to replace the last
@@ -75,7 +75,7 @@ def _quietly() -> Iterator[None]:
             logger.setLevel(level)
 
 
-def active() -> "Cluster | None":
+def active() -> Cluster | None:
     """The current client's cluster. A worker has none, as jobs that wait for jobs could fill every thread."""
     with suppress(ValueError):
         distributed.get_worker()
@@ -96,7 +96,9 @@ class Cluster:
         self._last: dict[int, tuple[Any, Any]] = {}  # by position: the argument, and its bytes or their future
         self._is_checked = False
 
-    def map(self, function: Callable[..., Result], jobs: Iterable[Job], most: int | None = None) -> Iterator[Result]:
+    def map[Result](
+        self, function: Callable[..., Result], jobs: Iterable[Job], most: int | None = None
+    ) -> Iterator[Result]:
         """Each job's result, in order. By default, two jobs for each of the workers' threads are in flight."""
         if not self._is_checked:
             self.check()

@@ -8,14 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found
 from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Job = tuple[Any, ...]
+type Job = tuple[Any, ...]
 
 _MOST_THREADS = 4  # the tasks hold the interpreter about a third of the time
 _controller = cache(ThreadpoolController)
@@ -40,7 +38,7 @@ def one_thread() -> Iterator[None]:
                 _limit.close()
 
 
-def ahead(items: Iterable[Item], most: int) -> Iterator[Item]:
+def ahead[Item](items: Iterable[Item], most: int) -> Iterator[Item]:
     """The same items, drawn early: up to `most` at a time, counting the one in use."""
     drawn: deque[Item] = deque()
     for item in items:
@@ -51,7 +49,9 @@ def ahead(items: Iterable[Item], most: int) -> Iterator[Item]:
         yield drawn.popleft()
 
 
-def on_threads(function: Callable[..., Result], jobs: Iterable[Job], most: int | None = None) -> Iterator[Result]:
+def on_threads[Result](
+    function: Callable[..., Result], jobs: Iterable[Job], most: int | None = None
+) -> Iterator[Result]:
     """Each job's result, in order, with at most `most` jobs drawn and not yet handed back."""
     count = min(os.cpu_count() or 1, _MOST_THREADS, most or _MOST_THREADS)
     with one_thread():
@@ -66,6 +66,6 @@ def on_threads(function: Callable[..., Result], jobs: Iterable[Job], most: int |
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C need not wait for the jobs that have begun
 
 
-def threaded(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def threaded[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Each item's result, in order. Only a few are worked ahead, so memory stays bounded."""
     return on_threads(function, zip(items), 1 if len(items) < 2 else None)

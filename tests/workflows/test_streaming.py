@@ -82,7 +82,7 @@ def awkward(trees, path):
     table.loc[[30, 31, 1400], "remark"] = ['two\nlines, "quoted"', "=1+1", "Föhre"]
     table.loc[[11, 1300], "dead"] = 1
     table.loc[1350, "code"] = "007"
-    lines = table.to_csv(index=False, sep=";", decimal=",", lineterminator=";\r\n").split("\r\n")
+    lines = table.assign(**{"": ""}).to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n").split("\r\n")
     lines[200] = ";".join(lines[200].split(";")[:-3])
     lines[1:1] = [";;;cm;m;;;;;;;"]
     text = "\r\n".join(["Survey", *lines[:600], ";;;", *lines[600:], "Total;;;9;;", *[";;;;;;;;;;;"] * 400])
@@ -279,7 +279,7 @@ def test_no_table_is_written_into_the_folder_of_trees(output, curve, trees, exit
 def test_a_folder_ignores_empty_last_columns_and_lists_what_it_leaves_out(ends, curve, trees, tmp_path):
     (tmp_path / "in" / "2020").mkdir(parents=True)
     for name, end in zip(["a.csv", "b.csv", "c.csv.gz", "2020/d.csv", "_log"], [*ends, *"\n" * 3], strict=True):
-        trees[:200].to_csv(tmp_path / "in" / name, index=False, lineterminator=end)
+        (tmp_path / "in" / name).write_text(trees[:200].to_csv(index=False, lineterminator="\n").replace("\n", end))
     result = assert_as_in_memory(curve, tmp_path / "in", tmp_path, ".csv", 50)
     written = pd.read_csv(tmp_path / "streamed.csv")
     assert list(written) == [*trees, *result.sample.added]

@@ -11,7 +11,7 @@ from dendrofit.app.pieces import upload
 from dendrofit.equations.growth_curves import GROWTH_CURVES
 from dendrofit.equations.simple_curves import SIMPLE_CURVES
 
-Field = Callable[[str], Tag]  # makes an input with the given name
+type Field = Callable[[str], Tag]  # makes an input with the given name
 
 
 @dataclass(frozen=True)

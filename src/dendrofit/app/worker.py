@@ -11,12 +11,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any
 
 from dendrofit import progress
 from dendrofit.errors import DendrofitError
-
-Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.05
 _STOPPED = "The run stopped unexpectedly. Memory may be short; otherwise the window that started dendrofit says why."
@@ -33,7 +31,7 @@ def prepare() -> None:
         forkserver.ensure_running()
 
 
-async def in_process(work: Callable[[], Result], listener: progress.Listener) -> Result:
+async def in_process[Result](work: Callable[[], Result], listener: progress.Listener) -> Result:
     """The result of `work`, whose progress goes to `listener`. Cancelling this ends the process."""
     inbox, outbox = _PROCESSES.Pipe(duplex=False)
     process = _PROCESSES.Process(target=_work, args=(work, outbox))
@@ -49,7 +47,7 @@ async def in_process(work: Callable[[], Result], listener: progress.Listener) ->
             if kind == "error":
                 raise DendrofitError(content)
             listener(content)
-    except (EOFError, OSError):
+    except EOFError, OSError:
         raise DendrofitError(_STOPPED) from None
     finally:
         _stop(process)

@@ -125,7 +125,7 @@ def design(
     print(f"Wrote {output / 'report.html'} and {len(TABLES)} tables.")
 
 
-def _design(text: str) -> "Design":
+def _design(text: str) -> Design:
     from dendrofit.workflows.designing import WAYS
 
     way, _, count = text.replace("-", " ", 1).partition(":")
@@ -139,7 +139,7 @@ def _paths(folder: Path, tables: Sequence[str]) -> list[Path]:
     return [folder / "report.html", *(folder / f"{name}.csv" for name in tables)]
 
 
-def _write(report: str, tables: "Mapping[str, pd.DataFrame]", like: "Inventory", drafts: Sequence[Path]) -> None:
+def _write(report: str, tables: Mapping[str, pd.DataFrame], like: Inventory, drafts: Sequence[Path]) -> None:
     from dendrofit.inventory import write_table
 
     progress.report("Writing")

@@ -107,7 +107,7 @@ class _Job:
             raise ModelError("Totals and imputations need all the trees in memory. Leave out --batch-size.")
         return True
 
-    def run(self, fill: "Callable[[Inventory], Imputation]", response: str = "height") -> list[str]:
+    def run(self, fill: Callable[[Inventory], Imputation], response: str = "height") -> list[str]:
         from dendrofit.inventory import write, write_table
 
         totals, stand, count = self.extras.totals(), self.extras.stand, self.extras.imputations
@@ -128,7 +128,7 @@ class _Job:
         notes = [f"Note: {note}" for note in (summaries.notes if summaries else ()) if note not in result.notes]
         return [result.summary(), *notes, _wrote(paths)]
 
-    def stream(self, plan: "Plan") -> list[str]:
+    def stream(self, plan: Plan) -> list[str]:
         from dendrofit.inventory.loading import BATCH_SIZE
         from dendrofit.workflows.streaming import fill_file
 
@@ -139,7 +139,7 @@ class _Job:
                 self._draw(report[0], result)
         return [result.summary(), _wrote(paths)]
 
-    def _draw(self, draft: Path, result: "Imputation | FilledFile", summaries: "Summaries | None" = None) -> None:
+    def _draw(self, draft: Path, result: Imputation | FilledFile, summaries: Summaries | None = None) -> None:
         from dendrofit.reporting import imputation_report
 
         progress.report("Drawing the report")
@@ -161,7 +161,7 @@ class _Job:
         check_outputs(paths.values(), self.inputs)
         return paths
 
-    def _checked_trees(self, response: str, is_summarised: bool, output: Path) -> "Inventory":
+    def _checked_trees(self, response: str, is_summarised: bool, output: Path) -> Inventory:
         from dendrofit.inventory.xlsx_writing import check_sheet_size
         from dendrofit.models.contract import check_draws, check_level
         from dendrofit.workflows.reading import read_trees

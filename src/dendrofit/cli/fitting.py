@@ -73,14 +73,14 @@ def fit(
 class _Made(NamedTuple):
     """A fit, what to print around its summary, and how to write the table or figure that was asked for."""
 
-    fit: "Fit"
+    fit: Fit
     before: str = ""
     after: str = ""
     write_extra: Callable[[Path], object] | None = None
 
 
 def _fitted(
-    trees: "Inventory", model: str, covariates: list[str], breast_height: float, seed: int, structure: Structure
+    trees: Inventory, model: str, covariates: list[str], breast_height: float, seed: int, structure: Structure
 ) -> _Made:
     if model == "auto" and "height" not in trees and "dbh" in trees and "age" in trees:
         raise DataError(
@@ -93,7 +93,7 @@ def _fitted(
 
 
 def _searched(
-    trees: "Inventory", models: str, breast_height: float, structure: Structure, searching: SearchOptions
+    trees: Inventory, models: str, breast_height: float, structure: Structure, searching: SearchOptions
 ) -> _Made:
     from dendrofit.inventory import write_table
 
@@ -107,7 +107,7 @@ def _searched(
 
 
 def _trained(
-    trees: "Inventory", covariates: list[str], breast_height: float, seed: int, network: NetworkOptions
+    trees: Inventory, covariates: list[str], breast_height: float, seed: int, network: NetworkOptions
 ) -> _Made:
     from dendrofit.models.defaults import usual_network
 

@@ -29,7 +29,7 @@ class NetworkOptions:
     settings: Annotated[str, _option("Further settings, as rho=0.999,l1=1e-5.", "--set")] = ""
     history: Annotated[str, _option("Where to draw the training history: .png, .svg or .pdf.")] = ""
 
-    def applied_to(self, usual: "Network") -> "Network":
+    def applied_to(self, usual: Network) -> Network:
         activations = listed(self.activation)
         changes: dict[str, Any] = {
             name: getattr(self, name) for name in ("response", "trainer", "epochs", "batch_size", "restarts", "scaling")

@@ -39,17 +39,17 @@ class Structure:
         bool, _part_of("Calibrate by a correction factor, with no random effects.", "--correction-factor")
     ] = False
 
-    def variances(self) -> "list[Variance | None]":
+    def variances(self) -> list[Variance | None]:
         from dendrofit.models.parts import VARIANCES
 
         return [_part(each, VARIANCES, "--variance", 1) for each in listed(self.variance) or ["none"]]
 
-    def correlations(self) -> "list[Correlation | None]":
+    def correlations(self) -> list[Correlation | None]:
         from dendrofit.models.parts import CORRELATIONS
 
         return [_part(each, CORRELATIONS, "--correlation", 2) for each in listed(self.correlation) or ["none"]]
 
-    def specification(self, equation: str, covariates: Sequence[str], breast_height: float) -> "Model":
+    def specification(self, equation: str, covariates: Sequence[str], breast_height: float) -> Model:
         from dendrofit.models.correction import CorrectionFactor
         from dendrofit.models.curve import Curve
         from dendrofit.models.defaults import MixedByPlot
@@ -71,7 +71,7 @@ class Structure:
         curve = replace(curve, random=self._levels(), **errors)
         return CorrectionFactor(curve) if self.correction_factor else curve
 
-    def _levels(self) -> "list[Random]":
+    def _levels(self) -> list[Random]:
         from dendrofit.models.parts import Random
 
         given = sorted((x.partition(":") for x in self.random or () if x != "none"), key=lambda x: x[2].count("/"))

@@ -27,7 +27,7 @@ def parse_reply(content: bytes) -> Reply | None:
     try:
         text = content.decode("utf-8-sig", errors="replace").strip()
         reply = _from_json(text) if text.startswith("{") else _from_csv(text)
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, csv.Error):
+    except ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, csv.Error:
         return None
     return reply if any(reply.annual.values()) else None
 

@@ -73,7 +73,7 @@ def _is_loopback(host: str) -> bool:
 def _reason(response: httpx.Response) -> str:
     try:
         messages = response.json()["messages"]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         messages = None
     text = " ".join(map(str, messages)) if isinstance(messages, list) else str(messages or "")
     return "".join(filter(str.isprintable, text))[:500].rstrip(". ") or response.reason_phrase

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from dendrofit.errors import ModelError
 
@@ -11,10 +11,10 @@ class Call(NamedTuple):
     """An operator or function applied to its arguments."""
 
     operation: str
-    arguments: tuple["Expression", ...]
+    arguments: tuple[Expression, ...]
 
 
-Expression: TypeAlias = float | str | Call  # a number, a name, or a call
+type Expression = float | str | Call  # a number, a name, or a call
 
 FUNCTIONS = ("exp", "log", "log10", "sqrt", "abs", "tanh", "sin", "cos", "atan")
 PAIR_FUNCTIONS = ("min", "max")

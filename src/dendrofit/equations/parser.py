@@ -43,7 +43,7 @@ def parse(text: str) -> Expression:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source, mode="eval") if "#" not in source else None
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         tree = None
     if tree is None:
         raise ModelError(

@@ -6,7 +6,6 @@ It ends with short rows, numbered backwards from -1, for numbers and for the oth
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from dendrofit.compiled import kernel
 from dendrofit.equations.expression import Call, Expression, call, derivative, names
 from dendrofit.mixed.elementary import exp, log
 
-Value: TypeAlias = float | Floats
+type Value = float | Floats
 
 _BLOCK = 208  # rows at a time: few enough for the processor's cache, and no power of two, which would collide in it
 _OPERATIONS = ("=", "+", "-", "*", "/", "exp", "log", "sqrt", "^", "log10", "tanh", "sin", "cos", "atan", "max", "step")

@@ -15,7 +15,7 @@ from dendrofit.evaluation.plan import Plan
 from dendrofit.models.contract import Fit, Model
 from dendrofit.parallel import Runner
 
-Predict = Callable[[Fit, pd.DataFrame, float], pd.DataFrame]
+type Predict = Callable[[Fit, pd.DataFrame, float], pd.DataFrame]
 _MOST_ROWS_IN_WORKERS = 500_000  # unless more workers are asked for: each holds the table and a fit, 4 kB a row
 _MODELS_IN_A_JOB = 8  # they share the choice of trees; fewer fill more workers, and lose less when interrupted
 _SURELY_LONG = 100_000  # predictions: no need to time a first fold, while the other cores wait
@@ -30,7 +30,7 @@ class Fitted(NamedTuple):
     notes: tuple[str, ...]
 
     @staticmethod
-    def of(fit: Fit) -> "Fitted":
+    def of(fit: Fit) -> Fitted:
         while hasattr(fit, "inner"):
             fit = fit.inner
         count = getattr(fit, "weight_count", None) or len(getattr(fit, "parameters", ())) or None

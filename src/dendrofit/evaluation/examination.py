@@ -20,7 +20,7 @@ from dendrofit.evaluation.plan import Showing
 from dendrofit.inventory.table import numbers, plots_of, sites_of
 from dendrofit.models.contract import Fit
 
-Predict = Callable[[Fit, pd.DataFrame], pd.DataFrame]
+type Predict = Callable[[Fit, pd.DataFrame], pd.DataFrame]
 PREDICTED = ["estimate", "lower", "upper"]
 _MOST_STACKED_ROWS = 30_000
 _FEWEST_SAVED = 4  # calls, to be worth the trial

@@ -47,7 +47,7 @@ class Plan:
     designs: tuple[Design, ...] = (NoTrees(),)
 
     @staticmethod
-    def of(frame: pd.DataFrame, response: str, inputs: Sequence[str], cv: Split, draws: int, seed: int) -> "Plan":
+    def of(frame: pd.DataFrame, response: str, inputs: Sequence[str], cv: Split, draws: int, seed: int) -> Plan:
         if not isinstance(cv, Split):
             raise ModelError(f"`cv` is a split such as dendrofit.ByPlot(10), not {cv!r}.")
         if draws not in range(2, MOST_DRAWS + 1):
@@ -71,7 +71,7 @@ class Plan:
         most = np.quantile(supply, 0.5, method="lower") if can_calibrate else 0
         return [design for design in designs if design.count <= most]
 
-    def under(self, designs: Design | Sequence[Design]) -> "Plan":
+    def under(self, designs: Design | Sequence[Design]) -> Plan:
         designs = designs if isinstance(designs, Sequence) else [designs]
         if not designs or not all(isinstance(design, Design) for design in designs):
             raise ModelError("`calibration` lists designs, such as [dendrofit.NoTrees(), dendrofit.RandomTrees(3)].")

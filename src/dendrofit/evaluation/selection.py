@@ -48,7 +48,7 @@ class Select:
             object.__setattr__(self, "calibration", tuple(self.calibration))
 
     @staticmethod
-    def grid(model: Any, values: dict[str, Sequence[Any]], **options: Any) -> "Select":
+    def grid(model: Any, values: dict[str, Sequence[Any]], **options: Any) -> Select:
         """`model` with every combination of its fields' `values`, as in {"hidden": [4, 8], "l2": [0, 1e-4]}."""
         for name, choices in values.items():
             if name not in getattr(model, "__dataclass_fields__", ()) or isinstance(choices, str):
@@ -63,7 +63,7 @@ class Select:
         activations: Sequence[str] = ("logistic", "tanh"),
         reach: int = 2,
         **options: Any,
-    ) -> "Select":
+    ) -> Select:
         """A coarse grid over two layers' sizes and activations, then every pair of sizes within `reach` of the best."""
         values: dict[str, Sequence[Any]] = {
             "hidden": list(product(sizes, repeat=2)),
@@ -72,7 +72,7 @@ class Select:
         return Select.grid(network, values, **{"tie": 0.005, "refine": Neighbourhood(reach)} | options)
 
     @staticmethod
-    def growing(network: Network, most: int = 20, patience: int = 2, **options: Any) -> "Select":
+    def growing(network: Network, most: int = 20, patience: int = 2, **options: Any) -> Select:
         """The last hidden layer grown from one node, until `patience` more in a row bring no gain, or to `most`."""
         first = replace(network, hidden=(*network.hidden[:-1], 1))
         return Select([first], refine=OneMoreNode(most, patience), **options)
@@ -84,7 +84,7 @@ class Select:
     def needs(self, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         return needs_of([deriving_heights(candidate, columns) for candidate in self.candidates], columns)
 
-    def fit(self, trees: Trees, seed: int = 0) -> "SelectedFit":
+    def fit(self, trees: Trees, seed: int = 0) -> SelectedFit:
         frame = as_frame(trees)
         columns = frame.columns.tolist()
         plan = Plan.of(frame, *self.needs(columns), self.cv, DRAWS, seed)
@@ -123,7 +123,7 @@ class SelectedFit(Wrapping):
 
     tried: pd.DataFrame
 
-    def calibrate(self, measured: Trees) -> "SelectedFit":
+    def calibrate(self, measured: Trees) -> SelectedFit:
         return replace(self, inner=self.inner.calibrate(measured))
 
     @property

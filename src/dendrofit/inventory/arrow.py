@@ -26,6 +26,6 @@ def _of_one_type(column: pd.Series, wanted: pa.DataType | None) -> pa.Array:
     is_inferred = wanted is None or column.dtype != object or pa.types.is_dictionary(wanted)
     try:
         values = pa.array(column, None if is_inferred else wanted, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # A workbook's column may mix numbers and text.
+    except pa.ArrowException, OverflowError:  # A workbook's column may mix numbers and text.
         values = pa.array(column.astype("str"), from_pandas=True)
     return values if wanted is None else values.cast(wanted)

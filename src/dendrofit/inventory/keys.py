@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 
 from dendrofit.arrays import Ints
 
-Key: TypeAlias = tuple[str, ...]  # a group's label in each of the columns that define it
+type Key = tuple[str, ...]  # a group's label in each of the columns that define it
 
 _END = b"\xff"  # follows each label, and occurs in no UTF-8
 _BYTES = pa.large_binary()
@@ -24,14 +23,14 @@ class Keys:
         self._size, self._pack = size, pack
 
     @staticmethod
-    def of(keys: "Keys | Iterable[Key]") -> "Keys":
+    def of(keys: Keys | Iterable[Key]) -> Keys:
         if isinstance(keys, Keys):
             return keys
         listed = list(keys)
         return Keys(len(listed), partial(_packed_tuples, listed))
 
     @staticmethod
-    def of_labels(labels: pa.Array | Ints) -> "Keys":
+    def of_labels(labels: pa.Array | Ints) -> Keys:
         """Keys of one label each."""
         return Keys(len(labels), partial(_packed_labels, labels))
 
@@ -47,32 +46,32 @@ class Keys:
     def __len__(self) -> int:
         return self._size
 
-    def __add__(self, more: "Keys | Iterable[Key]") -> "Keys":
+    def __add__(self, more: Keys | Iterable[Key]) -> Keys:
         more = Keys.of(more)
         return Keys(len(self) + len(more), partial(pa.concat_arrays, [self._packed, more._packed]))
 
-    def take(self, chosen: Ints) -> "Keys":
+    def take(self, chosen: Ints) -> Keys:
         return Keys(len(chosen), partial(self._packed_at, chosen))
 
     def _packed_at(self, chosen: Ints) -> pa.Array:
         return self._packed.take(chosen)
 
-    def joined(self, inner: "Keys") -> "Keys":
+    def joined(self, inner: Keys) -> Keys:
         """Each key, followed by the labels of its fellow in `inner`."""
         return Keys(len(self), partial(self._packed_with, inner))
 
-    def _packed_with(self, inner: "Keys") -> pa.Array:
+    def _packed_with(self, inner: Keys) -> pa.Array:
         return pc.binary_join_element_wise(self._packed, inner._packed, _NOTHING)
 
-    def first_labels(self) -> "Keys":
+    def first_labels(self) -> Keys:
         return Keys.of_labels(pc.list_element(pc.split_pattern(self._packed, _END, max_splits=1), 0))
 
-    def distinct(self) -> tuple[Ints, "Keys"]:
+    def distinct(self) -> tuple[Ints, Keys]:
         """Each key's position among the distinct ones, and those, in order of appearance."""
         found = self._packed.dictionary_encode()
         return as_codes(found.indices), Keys(len(found.dictionary), partial(pa.concat_arrays, [found.dictionary]))
 
-    def among(self, known: "Keys | Iterable[Key]") -> Ints:
+    def among(self, known: Keys | Iterable[Key]) -> Ints:
         """The last position in `known` of each of these distinct keys, or -1."""
         positions = np.full(len(self) + 1, -1)
         if len(self) and len(others := Keys.of(known)):

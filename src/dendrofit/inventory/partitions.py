@@ -25,7 +25,7 @@ class Units:
     heights: Ints
 
     @staticmethod
-    def of(cells: pd.DataFrame, trees: Ints, heights: Ints, links: Iterable[Ints] = ()) -> "Units":
+    def of(cells: pd.DataFrame, trees: Ints, heights: Ints, links: Iterable[Ints] = ()) -> Units:
         """A plot's visits stay together, as do plots at one place, and cells that share a code in any of `links`."""
         labels = cells["plot"].fillna("").to_numpy(object) if "plot" in cells else np.zeros(len(cells))
         lots = pd.util.hash_array(labels, categorize=False)

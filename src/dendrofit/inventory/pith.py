@@ -28,7 +28,7 @@ class Offset(NamedTuple):
     missing_rings: float = np.nan
     missing_radius_mm: float = np.nan
 
-    def completed(self, widths_mm: Floats) -> "Offset":
+    def completed(self, widths_mm: Floats) -> Offset:
         """The missing rings are taken to be as wide as the innermost measured ones."""
         rings, radius = self
         grown = widths_mm[:INNERMOST_RINGS] if widths_mm[:INNERMOST_RINGS].any() else widths_mm
@@ -61,7 +61,7 @@ def read_offsets(source: Source, notes: list[str]) -> dict[str, Offset]:
     if (faulty := (names.isna() | names.duplicated()).to_numpy()).any():
         row = source.row_numbers[faulty.argmax()]
         raise DataError(f"Row {row} of {source.name} has a blank or repeated series. Give each series one row.")
-    return dict(zip(names, map(Offset, counts, _amounts(source, radius)), strict=True))
+    return dict(zip(names, map(Offset, counts, _amounts(source, radius), strict=True), strict=True))
 
 
 def _as_row(value: Any) -> Mapping[str, Any]:

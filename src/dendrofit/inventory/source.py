@@ -55,10 +55,10 @@ class Source:
         name, offset = next((x for x in reversed(self.files) if x[1] + 1 < number), (self.name, 0))
         return f"Row {number - offset} of {name}"
 
-    def take(self, rows: Ints | slice) -> "Source":
+    def take(self, rows: Ints | slice) -> Source:
         return replace(self, table=self.table.iloc[rows].reset_index(drop=True), row_numbers=self.row_numbers[rows])
 
-    def without_spare_columns(self) -> "Source":
+    def without_spare_columns(self) -> Source:
         return replace(self, table=self.table.drop(columns=list(self.spare)), spare=frozenset()) if self.spare else self
 
 

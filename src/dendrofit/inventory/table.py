@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from dendrofit.inventory.columns import DIAMETER_VARIABLES
 from dendrofit.inventory.inventory import Inventory
 from dendrofit.inventory.keys import Key, Keys, as_codes
 
-Trees: TypeAlias = pd.DataFrame | Inventory
+type Trees = pd.DataFrame | Inventory
 
 _PLACE = ["lat", "lon"]
 MOST_VISITS = 12  # more plots than this at one pair of coordinates are a district, not a site

@@ -14,7 +14,7 @@ from dendrofit.inventory.columns import Columns, quoted
 from dendrofit.inventory.layout import Header, find_header, lay_out
 from dendrofit.inventory.source import Source
 
-Rows = list[list[Any]]
+type Rows = list[list[Any]]
 _EXACT = 2**53
 
 

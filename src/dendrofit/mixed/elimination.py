@@ -151,7 +151,7 @@ class Elimination:
         """Take the groups' part of the moments' terms."""
         self._moments[:] = terms[:, : -self.total.size].reshape(self._moments.shape)
 
-    def run(self, moments: Floats, factors: Floats) -> "Elimination":
+    def run(self, moments: Floats, factors: Floats) -> Elimination:
         self.subtracting[-1][:] = moments[-self.total.size :]
         if self.groups.levels:
             self.load(moments[None])

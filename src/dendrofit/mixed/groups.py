@@ -68,7 +68,7 @@ class Groups:
         """The number of rows in each outermost group."""
         return np.diff(self.levels[-1].starts)
 
-    def take(self, chosen: Bools) -> tuple["Groups", Ints, Ints]:
+    def take(self, chosen: Bools) -> tuple[Groups, Ints, Ints]:
         """The `chosen` outermost groups with all that they hold, then their numbers here, and their rows."""
         is_kept = chosen[self.outermost]
         is_kept[-1] = True

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from dendrofit.mixed.matrices import cross_products
 from dendrofit.mixed.residuals import Residuals, Whitening
 
 # From each parameter's value (a number, or one per row) to an array by rows: each derivative, then the mean itself.
-Mean: TypeAlias = Callable[[Sequence[float | Floats]], Floats]
+type Mean = Callable[[Sequence[float | Floats]], Floats]
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Problem:
         _linearise(self.response, effects, groups.random, groups.starts, columns, fitted, residual)
         return Point(fixed, effects, fitted, residual, columns)
 
-    def take(self, chosen: Bools) -> tuple["Problem", Ints, Ints]:
+    def take(self, chosen: Bools) -> tuple[Problem, Ints, Ints]:
         """The problem of the `chosen` outermost groups, then the numbers here of its groups, and of its rows."""
         assert isinstance(self.mean, DivisibleMean)
         groups, numbers, rows = self.groups.take(chosen)

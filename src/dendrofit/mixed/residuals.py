@@ -52,7 +52,7 @@ class Whitening(NamedTuple):
     def apply(self, columns: Floats) -> Floats:
         return columns if self.filter is None else innovations(columns, *self.filter)
 
-    def take(self, rows: Ints) -> "Whitening":
+    def take(self, rows: Ints) -> Whitening:
         """For rows that make up whole series."""
         parts = self.filter and (self.filter[0][rows], self.filter[1][rows], self.filter[2][rows])
         return Whitening(self.weights[rows], self.log_scale, parts)
@@ -87,7 +87,7 @@ class Residuals:
             self._longest = int(np.diff(np.isinf(gaps).nonzero()[0], append=rows).max(initial=1))
             self._whole_steps = bool((self._gaps == np.rint(self._gaps)).all())
 
-    def take(self, rows: Ints) -> "Residuals":
+    def take(self, rows: Ints) -> Residuals:
         """For rows that make up whole series. The parameters keep their meaning."""
         part = copy(self)
         part.rows = len(rows)

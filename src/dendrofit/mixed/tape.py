@@ -7,7 +7,7 @@ Memory is flat. It begins with the kept rows, each with a number for every group
 which are numbered backwards from -1.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dendrofit.arrays import Floats, Ints
 from dendrofit.compiled import kernel
 
-Matrix: TypeAlias = NDArray[Any]  # of values and whole numbers
+type Matrix = NDArray[Any]  # of values and whole numbers
 
 LANES = 144  # groups at a time: few enough for the processor's cache, and no power of two, which would collide in it
 
@@ -34,13 +34,13 @@ class _Term(NamedTuple):
 class Value:
     """A number for each group: a sum of terms, which is computed when it is first multiplied or used."""
 
-    def __init__(self, tape: "Tape", *terms: _Term) -> None:
+    def __init__(self, tape: Tape, *terms: _Term) -> None:
         self.tape, self.terms = tape, terms
 
-    def __add__(self, other: "Value | int") -> "Value":
+    def __add__(self, other: Value | int) -> Value:
         return Value(self.tape, *self.terms, *self.tape.value(other).terms)
 
-    def __mul__(self, other: "Value | int") -> "Value":
+    def __mul__(self, other: Value | int) -> Value:
         factors = self, self.tape.value(other)
         if not all(factor.terms for factor in factors):
             return Value(self.tape)
@@ -52,13 +52,13 @@ class Value:
         (x,), (y,) = (factor.terms for factor in factors)
         return Value(self.tape, _Term(x.times * y.times, x.shared + y.shared, x.rows + y.rows))
 
-    def __neg__(self) -> "Value":
+    def __neg__(self) -> Value:
         return Value(self.tape, *(term._replace(times=-term.times) for term in self.terms))
 
-    def __sub__(self, other: "Value | int") -> "Value":
+    def __sub__(self, other: Value | int) -> Value:
         return self + -other
 
-    def __rsub__(self, other: int) -> "Value":
+    def __rsub__(self, other: int) -> Value:
         return -self + other
 
     __radd__, __rmul__ = __add__, __mul__

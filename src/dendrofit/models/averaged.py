@@ -25,7 +25,7 @@ class AveragedFit(Wrapping):
     others: tuple[Fit, ...]
     weights: Floats  # others by (in plots with heights, in plots without)
 
-    def calibrate(self, measured: Trees) -> "AveragedFit":
+    def calibrate(self, measured: Trees) -> AveragedFit:
         others = tuple(other.calibrate(_with_inputs(other, as_frame(measured))) for other in self.others)
         return replace(self, inner=self.inner.calibrate(measured), others=others)
 

@@ -38,7 +38,7 @@ class CorrectionFactor:
     def needs(self, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         return self.model.needs(columns)
 
-    def fit(self, trees: Trees, seed: int = 0) -> "CorrectedFit":
+    def fit(self, trees: Trees, seed: int = 0) -> CorrectedFit:
         frame = as_frame(trees)
         fit = CorrectedFit(self.model.fit(frame, seed))
         calibrated = fit.calibrate(frame)
@@ -48,7 +48,7 @@ class CorrectionFactor:
         return replace(fit, within=min(1.0, float(errors @ errors) / freedom)) if freedom >= 10 else fit
 
     @staticmethod
-    def of(fit: Fit) -> "CorrectedFit":
+    def of(fit: Fit) -> CorrectedFit:
         """A correction factor on a model that is already fitted, or was built from published coefficients."""
         require_fit(fit)
         CorrectionFactor(fit.spec)  # refuses random effects
@@ -72,7 +72,7 @@ class CorrectedFit(Wrapping):
         """The factor scales what lies above this."""
         return max(least_possible(self), 0.0)
 
-    def calibrate(self, measured: Trees) -> "CorrectedFit":
+    def calibrate(self, measured: Trees) -> CorrectedFit:
         frame = as_frame(measured)
         plots, predicted = plots_of(frame), self.inner.predict(frame)
         observed = numbers(frame, self.response) - self.base

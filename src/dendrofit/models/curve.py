@@ -88,7 +88,7 @@ class Curve:
         return entry_for(self.equation)
 
     @one_thread()
-    def fit(self, trees: Trees, seed: int = 0) -> "CurveFit":
+    def fit(self, trees: Trees, seed: int = 0) -> CurveFit:
         """Fit to every complete row, by maximum likelihood, or raise FitError. A curve has no use for the `seed`."""
         from dendrofit.models.curve_fit import CurveFit
 

@@ -46,7 +46,7 @@ class CurveFit(Displayed):
     index: pd.Index | None = None
 
     @staticmethod
-    def of(spec: Curve, training: estimation.Training, outcome: Outcome, pooled: estimation.Pooled) -> "CurveFit":
+    def of(spec: Curve, training: estimation.Training, outcome: Outcome, pooled: estimation.Pooled) -> CurveFit:
         form = training.form
         estimates, record, recurring, effects = conclude(training, outcome, pooled)
         fit = CurveFit(
@@ -62,7 +62,7 @@ class CurveFit(Displayed):
             return fit.noting("The pooled curve is implausible, so plots without heights get the typical plot's curve.")
         return fit
 
-    def noting(self, *notes: str) -> "CurveFit":
+    def noting(self, *notes: str) -> CurveFit:
         return replace(self, record=replace(self.record, notes=(*self.notes, *notes)))
 
     @property
@@ -222,7 +222,7 @@ class CurveFit(Displayed):
 
     def calibrate(
         self, measured: Trees, method: Literal["iterated", "one-step"] = "iterated", restrain: bool = True
-    ) -> "CurveFit":
+    ) -> CurveFit:
         """The fit, localised to the groups that have measured rows here, in place of any earlier calibration.
 
         With `restrain`, a plot whose height curve would fall or explode keeps its level but less of its own shape.

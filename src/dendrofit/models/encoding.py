@@ -20,7 +20,7 @@ from dendrofit.inventory.table import grouping, ranked
 from dendrofit.models.parts import Factor
 from dendrofit.models.terms import MOST_COEFFICIENTS, Term, learn_terms
 
-Scaling = Literal["standard", "minmax"]
+type Scaling = Literal["standard", "minmax"]
 _BLOCK = 2**19  # expanded values at a time
 
 
@@ -46,7 +46,7 @@ class Encoding:
         observed: Floats,
         rows: Bools,
         scaling: Scaling,
-    ) -> tuple["Encoding", Encoded]:
+    ) -> tuple[Encoding, Encoded]:
         """The encoding, from the training `rows` alone, and the whole table in it."""
         terms = tuple(_learn_term(covariate, frame, response, rows) for covariate in inputs)
         encoded = _encode(terms, frame)
@@ -101,7 +101,7 @@ class Encoding:
         edges = list(accumulate((len(term.names) for term in self.terms), initial=0))
         return [
             (columns, (_indicators(term) - self.centres[columns]) / self.scales[columns] if term.levels else None)
-            for term, columns in zip(self.terms, map(slice, edges, edges[1:]), strict=True)
+            for term, columns in zip(self.terms, map(slice, edges[:-1], edges[1:], strict=True), strict=True)
         ]
 
 

@@ -57,13 +57,13 @@ class Effects:
     slopes: Floats  # groups by slots by fixed effects
 
     @staticmethod
-    def none(slots: int, fixed: int) -> "Effects":
+    def none(slots: int, fixed: int) -> Effects:
         return Effects([], np.zeros((0, slots)), np.zeros((0, slots, slots)), np.zeros((0, slots, fixed)))
 
-    def take(self, chosen: list[int]) -> "Effects":
+    def take(self, chosen: list[int]) -> Effects:
         return Effects([self.keys[at] for at in chosen], self.values[chosen], self.roots[chosen], self.slopes[chosen])
 
-    def updated(self, newer: "Effects") -> "Effects":
+    def updated(self, newer: Effects) -> Effects:
         replaced = set(newer.keys)
         kept = self.take([at for at, key in enumerate(self.keys) if key not in replaced])
         arrays = ((kept.values, newer.values), (kept.roots, newer.roots), (kept.slopes, newer.slopes))

@@ -44,7 +44,7 @@ class Examples(NamedTuple):
     observed: Floats
 
     @staticmethod
-    def of(model: MeanModel, trees: Trees) -> "Examples":
+    def of(model: MeanModel, trees: Trees) -> Examples:
         frame = as_frame(trees)
         observed = numbers(frame, model.response)
         kept = np.isfinite([observed, *model.essential(frame).values()]).all(axis=0)

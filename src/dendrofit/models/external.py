@@ -47,7 +47,7 @@ class External(MeanModel):
         require_count("folds", self.folds, 2)
         object.__setattr__(self, "regressor", clone(self.regressor))
 
-    def fit(self, trees: Trees, seed: int = 0) -> "ExternalFit":
+    def fit(self, trees: Trees, seed: int = 0) -> ExternalFit:
         """Train on every row that has the response and its essential input."""
         require_count("seed", seed, 0)
         _, frame, observed = Examples.of(self, trees)

@@ -36,7 +36,7 @@ class Rows:
     def every_grouping(self) -> list[Grouping]:
         return [*self.groupings, self.series] if self.series else self.groupings
 
-    def take(self, chosen: Ints | slice) -> "Rows":
+    def take(self, chosen: Ints | slice) -> Rows:
         return Rows(
             self.positions[chosen],
             {name: values[chosen] for name, values in self.numbers.items()},
@@ -46,7 +46,7 @@ class Rows:
             self.series._replace(codes=self.series.codes[chosen]) if self.series else None,
         )
 
-    def with_numbers(self, **changes: Floats) -> "Rows":
+    def with_numbers(self, **changes: Floats) -> Rows:
         return replace(self, numbers=self.numbers | changes)
 
     def finite(self) -> Bools:
@@ -185,7 +185,7 @@ class Form:
         whole = np.rint(gaps)
         return np.where(np.isclose(gaps, whole, rtol=1e-6, atol=0), whole, gaps)
 
-    def timed(self, rows: Rows) -> "Form":
+    def timed(self, rows: Rows) -> Form:
         """The form, counting time in the commonest gap of these sorted rows, or in the shortest if that fits all."""
         if not self.time:
             return self

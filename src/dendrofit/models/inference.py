@@ -1,7 +1,7 @@
 """What needs a fit's rows again: its residuals, and the precision of its variance parameters."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from itertools import chain, combinations_with_replacement, repeat
 from typing import NamedTuple
 
@@ -88,9 +88,11 @@ def _parameters(form: Form, estimates: Estimates) -> list[_Parameter]:
                 )
     if form.variance and form.variance.start:
         kinds = ("positive", "free") if isinstance(form.variance, ConstantPower) else ("free",)
-        found += map(_Parameter, form.variance.names, estimates.variance, kinds)
+        found += map(_Parameter, form.variance.names, estimates.variance, kinds, strict=True)
     if form.correlation:
-        found += map(_Parameter, form.correlation.names, estimates.correlation, ["correlation"] * 2)
+        found += map(
+            partial(_Parameter, kind="correlation"), form.correlation.names, estimates.correlation, strict=True
+        )
     return [*found, _Parameter("sigma", estimates.sigma, "positive")]
 
 

@@ -10,7 +10,7 @@ from dendrofit.inventory.table import Trees, as_frame
 from dendrofit.models.contract import Fit, Model
 from dendrofit.parallel import Runner
 from dendrofit.plain_data import declare
-from dendrofit.threads import Job, Result
+from dendrofit.threads import Job
 
 # Fits hold their groups' labels, which a run that resumes must keep.
 declare(Keys, lambda keys: json.dumps(keys.tuples), lambda text: Keys.of(map(tuple, json.loads(text))))
@@ -28,7 +28,7 @@ class Fitting:
     def __init__(self, activity: str, total: int, workers: int | None) -> None:
         self._runner, self._activity, self._done, self._total = Runner(total, workers), activity, 0, total
 
-    def all(self, function: Callable[..., Result], jobs: Sequence[Job]) -> list[Result]:
+    def all[Result](self, function: Callable[..., Result], jobs: Sequence[Job]) -> list[Result]:
         results = []
         for result in self._runner.map(function, jobs):
             results.append(result)

@@ -76,7 +76,7 @@ class Network(Settings, MeanModel):
         return Architecture(inputs, tuple(self.hidden), tuple(activations))
 
     @one_thread()
-    def fit(self, trees: Trees, seed: int = 0) -> "NetworkFit":
+    def fit(self, trees: Trees, seed: int = 0) -> NetworkFit:
         """Train on every row that has the response and its essential input. The same seed gives the same network."""
         from dendrofit.models.network_fit import Member, NetworkFit
 

@@ -26,7 +26,7 @@ class Member:
     history: Floats  # epochs by RMSE on the training rows and on those held out, in the response's unit
 
     @staticmethod
-    def of(trained: Trained, scale: float) -> "Member":
+    def of(trained: Trained, scale: float) -> Member:
         counts = trained.epochs, trained.best_epoch, trained.samples
         history = scale * np.sqrt(np.where(np.isfinite(trained.history), trained.history, np.nan))
         return Member(trained.weights, trained.trainer, trained.batch_size, *counts, trained.status, history)

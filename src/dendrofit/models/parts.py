@@ -7,7 +7,7 @@ functions act on the standard deviation, and the moving-average term has a plus 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -202,8 +202,9 @@ class CompoundSymmetry(_Serial):
         return self.label
 
 
-Variance: TypeAlias = Power | Exponential | ConstantPower
-Correlation: TypeAlias = AR1 | ARMA11 | CompoundSymmetry
+# Plain unions, as `isinstance` takes no `type` alias.
+Variance = Power | Exponential | ConstantPower
+Correlation = AR1 | ARMA11 | CompoundSymmetry
 
 # By the names that the command and the model file use.
 VARIANCES: dict[str, type[Variance]] = {"power": Power, "exponential": Exponential, "constant-power": ConstantPower}

@@ -38,7 +38,7 @@ class PlotErrors:
     calibrated: CurveFit | None = None
 
     @staticmethod
-    def learn(observed: Floats, mean: Floats, plots: Ints, inflation: float = 1.0) -> "PlotErrors":
+    def learn(observed: Floats, mean: Floats, plots: Ints, inflation: float = 1.0) -> PlotErrors:
         """By the method of moments, with the mean's bias counted as error. `inflation` multiplies the variances."""
         residual, power, floor = observed - mean, 0.0, 1.0
         if observed.min() > 0 and len(observed) >= 30:
@@ -67,7 +67,7 @@ class PlotErrors:
         )
         return replace(_unit_curve(), estimates=estimates)
 
-    def calibrate(self, frame: pd.DataFrame, mean: Floats, observed: Floats) -> "PlotErrors":
+    def calibrate(self, frame: pd.DataFrame, mean: Floats, observed: Floats) -> PlotErrors:
         curve, rows = self.curve, self._rows(frame, mean).with_numbers(observed=observed)
         known = calibrate(curve.form, curve.estimates, curve.recurring, rows, iterate=False, restrain=False)
         return replace(self, calibrated=replace(curve, calibration=known))

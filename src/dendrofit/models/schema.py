@@ -190,18 +190,18 @@ class StandModel(Part, tag="stand-model", tag_field="kind"):
 
 class Averaged(Part, tag="averaged", tag_field="kind"):
     inner: StandModel
-    others: list["Model"]
+    others: list[Model]
     weights: list[list[Annotated[float, Meta(ge=0, le=1)]]]
 
 
 class StandHeights(Part, tag="stand-heights", tag_field="kind"):
-    inner: "Model"
-    simple: "Model"
+    inner: Model
+    simple: Model
     heights: ByPlot
 
 
 class Corrected(Part, tag="correction-factor", tag_field="kind"):
-    inner: "Model"
+    inner: Model
     within: Annotated[float, Meta(ge=0, le=1)]
     factors: ByPlot
 

@@ -22,7 +22,7 @@ from dendrofit.models.many import Fitting
 from dendrofit.models.parts import Correlation, Random, Variance
 
 MOST_CANDIDATES = 20_000
-Criterion = Literal["aic", "bic"]
+type Criterion = Literal["aic", "bic"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

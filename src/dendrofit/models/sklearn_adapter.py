@@ -21,7 +21,7 @@ def sklearn_module(name: str) -> ModuleType:
         raise ModelError("This needs scikit-learn, which is not installed. Run `pip install scikit-learn`.") from error
 
 
-def as_sklearn(model: Model, seed: int = 0) -> "Regressor":
+def as_sklearn(model: Model, seed: int = 0) -> Regressor:
     """`model` as a regressor on DataFrames. Its parameters are the model's fields, with `__` to reach inner ones.
 
     It predicts for the population: no plot is calibrated. After `fit`, our own fit is its attribute `fit_`.

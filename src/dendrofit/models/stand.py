@@ -113,7 +113,7 @@ class WithStandHeights:
         response, inputs = self.model.needs([*columns, *HEIGHT_VARIABLES])
         return response, _own_inputs(inputs)
 
-    def fit(self, trees: Trees, seed: int = 0) -> "StandHeightsFit":
+    def fit(self, trees: Trees, seed: int = 0) -> StandHeightsFit:
         frame = as_frame(trees)
         simple = _simple_curve(self.breast_height).fit(frame)
         inner = self.model.fit(_with_heights(frame, _stand_heights(simple.calibrate(frame), frame)), seed)
@@ -151,7 +151,7 @@ class StandHeightsFit(Wrapping):
     def inputs(self) -> tuple[str, ...]:
         return _own_inputs(self.inner.inputs)
 
-    def calibrate(self, measured: Trees) -> "StandHeightsFit":
+    def calibrate(self, measured: Trees) -> StandHeightsFit:
         frame = as_frame(measured)
         simple = self.simple.calibrate(frame)
         heights = _stand_heights(simple, frame)

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 PUBLISHED = "published"  # the method of a curve that was fitted to no trees here
 
 
-def summary(fit: "CurveFit") -> str:
+def summary(fit: CurveFit) -> str:
     sections = _heading(fit), _random(fit), _errors(fit), _fixed(fit), (f"Note: {note}" for note in fit.notes)
     return "\n\n".join(text for lines in sections if (text := "\n".join(lines)))
 
 
-def _heading(fit: "CurveFit") -> Iterator[str]:
+def _heading(fit: CurveFit) -> Iterator[str]:
     form, record, entry = fit.form, fit.record, fit.spec.entry
     criterion = "REML" if record.restricted else "maximum likelihood"
     if record.method == PUBLISHED:
@@ -37,7 +37,7 @@ def _heading(fit: "CurveFit") -> Iterator[str]:
     yield f"  logLik {fit.loglik:.3f}   AIC {fit.aic:.3f}   BIC {fit.bic:.3f}   df {fit.df}"
 
 
-def _random(fit: "CurveFit") -> Iterator[str]:
+def _random(fit: CurveFit) -> Iterator[str]:
     for level, covariance in zip(fit.form.random, fit.random_covariance.values(), strict=True):
         yield f"Random effects by {level.by} ({level.covariance} covariance{', recurring' * level.recurring})"
         sd = np.sqrt(np.diag(covariance))
@@ -49,7 +49,7 @@ def _random(fit: "CurveFit") -> Iterator[str]:
         yield _indented(table)
 
 
-def _errors(fit: "CurveFit") -> Iterator[str]:
+def _errors(fit: CurveFit) -> Iterator[str]:
     def listed(values: dict[str, float]) -> str:
         return ", ".join(f"{name} {value:.5g}" for name, value in values.items())
 
@@ -62,7 +62,7 @@ def _errors(fit: "CurveFit") -> Iterator[str]:
         yield f"  Correlation, {form.correlation}: {listed(fit.correlation_parameters)}{step}"
 
 
-def _fixed(fit: "CurveFit") -> Iterator[str]:
+def _fixed(fit: CurveFit) -> Iterator[str]:
     styles = {"estimate": ".6g", "se": ".5g", "df": "d", "t": ".2f", "p": ".4f", "lower": ".5g", "upper": ".5g"}
     parameters = fit.parameters
     if fit.method == PUBLISHED:

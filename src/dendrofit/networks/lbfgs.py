@@ -10,7 +10,7 @@ _MEMORY = 10
 _HALVINGS = 40
 _SUFFICIENT_DECREASE = 1e-4
 
-Pair = tuple[Floats, Floats, float]  # a step, the change in gradient over it, and their dot product
+type Pair = tuple[Floats, Floats, float]  # a step, the change in gradient over it, and their dot product
 
 
 def lbfgs(objective: Objective, weights: Floats, settings: Settings) -> Epochs:

@@ -20,7 +20,7 @@ class Epoch(NamedTuple):
     steepness: float = math.inf  # the length of the penalised MSE's gradient, where it is known
 
 
-Epochs = Iterator[Epoch]  # ends only when no step lowers the loss
+type Epochs = Iterator[Epoch]  # ends only when no step lowers the loss
 
 
 def dot(left: Reals, right: Reals) -> float:

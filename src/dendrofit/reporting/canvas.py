@@ -31,7 +31,7 @@ class Scale(NamedTuple):
     high: float
 
     @staticmethod
-    def covering(label: str, *values: pd.Series) -> "Scale":
+    def covering(label: str, *values: pd.Series) -> Scale:
         """From zero, unless the values lie far from it, as calendar years do."""
         together = pd.concat(values).astype(float)
         together = together[np.isfinite(together)]

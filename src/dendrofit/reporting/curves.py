@@ -106,7 +106,7 @@ def _panel(
         rows[has_value & rows["aside"]],
     )
     limits = _MOST_POINTS[size], _MOST_FILLED[size], _MOST_POINTS[SMALL]
-    measured, filled, aside = map(thinned, kinds, limits)
+    measured, filled, aside = map(thinned, kinds, limits, strict=True)
     return Panel(
         embedded(curve_figure(curve, measured, filled, aside, *scales, size)),
         name,

@@ -14,7 +14,7 @@ from dendrofit.inventory.stand import diameter_variables
 from dendrofit.inventory.table import Trees, as_frame, column, numbers, ranked, runs
 from dendrofit.sampling.order import blind_places
 
-Unit = Literal["row", "tree"]
+type Unit = Literal["row", "tree"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,17 +18,17 @@ class Kernel:
     mixing: Floats  # knots by columns
 
     @staticmethod
-    def through(knots: Floats, length: float) -> "Kernel":
+    def through(knots: Floats, length: float) -> Kernel:
         values, vectors = np.linalg.eigh(_similarity(knots, knots, length))
         kept = values > _NEGLIGIBLE * values[-1]
         return Kernel(knots, float(length), vectors[:, kept] / np.sqrt(values[kept]))
 
     @staticmethod
-    def along(values: Floats, length: float) -> "Kernel":
+    def along(values: Floats, length: float) -> Kernel:
         return Kernel.through(np.linspace(values.min(), values.max(), 7)[:, None], length)
 
     @staticmethod
-    def among(points: Floats, most: int, length: float) -> "Kernel":
+    def among(points: Floats, most: int, length: float) -> Kernel:
         """With knots at the centres of clusters of the distinct points, whatever their order."""
         points = np.unique(points.round(6), axis=0)
         knots = points[np.random.default_rng(0).permutation(len(points))[:most]]

@@ -54,7 +54,7 @@ class Chart(NamedTuple):
     legend: str = ""
 
 
-Part = Table | Listing | Chart
+type Part = Table | Listing | Chart
 
 
 @dataclass(frozen=True, eq=False, repr=False)

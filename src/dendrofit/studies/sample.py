@@ -47,7 +47,7 @@ class Sample:
         seed: int,
         workers: int | None,
         optional: Sequence[str] = (),
-    ) -> "Sample":
+    ) -> Sample:
         """The rows that have the response and every `essential` column. Stand variables come from whole plots."""
         screened = screen(inventory, response, [*essential, *optional], inventory.breast_height)
         screened.require_measurements()
@@ -69,7 +69,7 @@ class Sample:
             kind = "averaged records" if self.is_averaged else f"complete rows with a {self.response}"
             raise DataError(f"A study needs at least {_FEWEST_ROWS} {kind}, and there are {len(self.rows)}.")
 
-    def averaged(self, by: Sequence[str], columns: Sequence[str], note: str) -> "Sample":
+    def averaged(self, by: Sequence[str], columns: Sequence[str], note: str) -> Sample:
         """A record for each group: its means of `columns`."""
         groups = self.rows.groupby([name for name in by if name in self.rows], observed=True, dropna=False)
         rows = groups[list(columns)].mean().reset_index()

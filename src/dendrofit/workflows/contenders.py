@@ -1,7 +1,6 @@
 """The models that `compare` compares."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
 
 from dendrofit.errors import ModelError
 from dendrofit.inventory import Inventory
@@ -11,7 +10,7 @@ from dendrofit.models.curve import Curve
 from dendrofit.models.parts import Power
 from dendrofit.workflows.specification import specification
 
-Models: TypeAlias = Mapping[str, str | Model] | Sequence[str | Model] | str | Model
+type Models = Mapping[str, str | Model] | Sequence[str | Model] | str | Model
 
 # Each family's model, given the breast height: a specification, or a name that `impute` knows.
 USUAL_MODELS: dict[str, Callable[[float], str | Model]] = {

@@ -63,9 +63,7 @@ class Contest:
     level: float
 
     @staticmethod
-    def run(
-        screened: Screened, plan: Plan, models: Mapping[str, Model], level: float, workers: int | None
-    ) -> "Contest":
+    def run(screened: Screened, plan: Plan, models: Mapping[str, Model], level: float, workers: int | None) -> Contest:
         return Contest(screened, plan, models, cross_validate(models, plan, level, workers, bounded_predictions), level)
 
     @property

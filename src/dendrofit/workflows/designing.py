@@ -41,7 +41,7 @@ def design(
     seed: int = 0,
     workers: int | None = None,
     **reading: Any,
-) -> "DesignAdvice":
+) -> DesignAdvice:
     """How the error falls with up to `most` heights a plot, and the fewest that reach an RMSE of `target`.
 
     `target` is in the file's unit. The heights are hidden and shown as in `compare`.

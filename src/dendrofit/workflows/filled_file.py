@@ -24,7 +24,7 @@ class FilledFile(Account):
     _notes: tuple[str, ...]
 
     @staticmethod
-    def of(sample: Imputation, counts: dict[str, int], plots: int, notes: list[str]) -> "FilledFile":
+    def of(sample: Imputation, counts: dict[str, int], plots: int, notes: list[str]) -> FilledFile:
         notes = [*map(str, notes), *sample.model_notes]
         if len(sample.inventory) < sum(counts.values()):
             uses = "fit and test the model, and to judge" if sample.is_own_fit else "judge"

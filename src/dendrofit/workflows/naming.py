@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from dendrofit.equations.catalogue import is_formula
 from dendrofit.equations.parser import renamed
@@ -11,13 +11,11 @@ from dendrofit.errors import ModelError
 from dendrofit.inventory import Inventory
 from dendrofit.models.parts import Factor
 
-Specification = TypeVar("Specification")
-
 _COLUMN_FIELDS = ("response", "on", "time", "by", "column")
 _LIST_FIELDS = ("inputs", "covariates")  # in which factor(name) makes numbers a category
 
 
-def standardised(model: Specification, inventory: Inventory) -> Specification:
+def standardised[Specification](model: Specification, inventory: Inventory) -> Specification:
     """With `HT ~ a*DAP^b` by `Parcela` read as `height ~ a*dbh^b` by `plot`, in every part of the specification."""
     roles = {
         own: role
@@ -46,7 +44,7 @@ def columns_named(model: object) -> tuple[set[str], set[str]]:
     return found[False] | found[True], found[True]
 
 
-def _rewritten(model: Specification, rename: Callable[[str, str], str]) -> Specification:
+def _rewritten[Specification](model: Specification, rename: Callable[[str, str], str]) -> Specification:
     """`rename` takes a name and the field that holds it."""
 
     def walk(value: Any, field: str) -> Any:

@@ -1,6 +1,6 @@
 """The trees that a job is given."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -8,7 +8,7 @@ from dendrofit import progress
 from dendrofit.files import Location
 from dendrofit.inventory import Inventory, read
 
-TreeSource: TypeAlias = Location | pd.DataFrame | Inventory
+type TreeSource = Location | pd.DataFrame | Inventory
 
 
 def read_trees(trees: TreeSource, reading: dict[str, Any]) -> Inventory:

@@ -56,7 +56,7 @@ class Plan:
     fewest_plots: int = 1  # in the sample
 
     @staticmethod
-    def to_predict(model: Fit | Location, level: float) -> "Plan":
+    def to_predict(model: Fit | Location, level: float) -> Plan:
         check_level(level)
         fitted = jobs.as_fit(model)
         named, grouped_by = columns_named(getattr(fitted, "saved", fitted).spec)
@@ -73,7 +73,7 @@ class Plan:
         breast_height: float | None,
         validate: bool,
         seed: int,
-    ) -> "Plan":
+    ) -> Plan:
         check_level(level)
 
         def fill(trees: Inventory, norms: Judgements) -> Imputation:
@@ -159,7 +159,7 @@ class _Part(NamedTuple):
     notes: list[str]
 
     @staticmethod
-    def of(result: Imputation, places: pa.Table) -> "_Part":
+    def of(result: Imputation, places: pa.Table) -> _Part:
         rows = to_arrow(result.added, {}).append_column(CELL, places[CELL]).append_column(ROW, places[ROW])
         return _Part(rows, result.counts, result.counted_notes[len(result.inventory.source.notes) :])
 

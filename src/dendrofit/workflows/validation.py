@@ -74,7 +74,7 @@ def scores(held_out: pd.DataFrame, trees: pd.DataFrame, unit: float) -> pd.DataF
             sizes = np.quantile(dbh[filled], [0.1, 0.3, 0.5, 0.7, 0.9]).searchsorted(dbh)
             for classes in (sizes,) if source == POPULATION else (plots, sizes):
                 weights = _raked(weights, classes[hidden], np.bincount(classes[filled], minlength=classes.max() + 1))
-        counts = len(hidden), round(weights.sum() ** 2 / (weights @ weights)), len(np.unique(plots[hidden]))
+        counts = len(hidden), round(weights.sum() ** 2 / float(weights @ weights)), len(np.unique(plots[hidden]))
         heights = {name: scored[name].to_numpy(float) / unit for name in ("height", "estimate", "lower", "upper")}
         found = criteria(
             heights.pop("height"),

@@ -15,7 +15,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from dendrofit.arrays import Floats
 from dendrofit.equations.expression import Call, Expression, call, minus, names, times
@@ -47,7 +47,7 @@ class IsLevel(NamedTuple):
     level: str
 
 
-Step: TypeAlias = Expression | IsLevel
+type Step = Expression | IsLevel
 
 
 @dataclass

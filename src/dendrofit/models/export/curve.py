@@ -19,7 +19,7 @@ class CurveSteps:
         self.designs = [(term.parameter, value) for term in form.terms for value in steps.design(term)]
         # By level: an indicator for each recurring group. A key ends in the visit where the table had one.
         self.groups = [
-            [product(map(steps.is_level, (*level.columns, "visit"), key)) for key in known.keys]
+            [product(map(steps.is_level, (*level.columns, "visit"), key, strict=False)) for key in known.keys]
             for level, known in zip(form.random, fit.recurring, strict=True)
         ]
         self.effects: dict[int, Expression] = {}
@@ -80,7 +80,7 @@ class CurveSteps:
                 row = [
                     total([*weighted(known.roots[:, i, j], groups), times(float(root[j, i]), is_new)]) for j in slots
                 ]
-                parts.append(total(map(times, row, own)))
+                parts.append(total(map(times, row, own, strict=True)))
             slopes = [
                 total([own[j], *(times(total(weighted(known.slopes[:, i, index], groups)), own[i]) for i in slots)])
                 for j, index in enumerate(form.slots)

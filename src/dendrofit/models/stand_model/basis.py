@@ -48,7 +48,7 @@ class Basis:
     origin: tuple[float, float, float]  # the mean latitude and longitude, and the distance that counts as 1
 
     @staticmethod
-    def of(measured: Inputs, a: float, b: float, breast_height: float) -> "Basis":
+    def of(measured: Inputs, a: float, b: float, breast_height: float) -> Basis:
         dbh, quantities = measured.dbh, measured.quantities
         scales = {name: Scale.of(values, _is_skewed(name, values)) for name, values in quantities.items()}
         scales = {name: scale for name, scale in scales.items() if scale.varies}
@@ -141,7 +141,7 @@ class Basis:
         x = np.hstack([x, *(block.columns for block in curvature)])
         return x, np.arange(len(widths)).repeat(widths), np.array(variances)
 
-    def applied(self, cells: Inputs, weights: Floats) -> "Applied":
+    def applied(self, cells: Inputs, weights: Floats) -> Applied:
         """X·weights for any diameters in these cells, without forming X. `weights` is columns by results."""
         by_factor = np.zeros((3, len(cells), weights.shape[1]))
         blocks = list(self.blocks(cells))

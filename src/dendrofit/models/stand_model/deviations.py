@@ -43,7 +43,7 @@ class Layout:
     firsts: list[Ints]
 
     @staticmethod
-    def of(groups: list[Grouping], sites: Ints) -> tuple["Layout", Ints, Ints]:
+    def of(groups: list[Grouping], sites: Ints) -> tuple[Layout, Ints, Ints]:
         """The layout, and each effect's kind and cluster."""
         tables = []
         for at, grouping in enumerate(groups):

@@ -66,7 +66,7 @@ class _Block(NamedTuple):
 class StandModelFit(Displayed):
     """What `StandModel.fit` returns. It knows no plot until it is calibrated."""
 
-    spec: "StandModel"
+    spec: StandModel
     numeric: tuple[str, ...]
     categorical: tuple[str, ...]
     basis: Basis
@@ -89,10 +89,10 @@ class StandModelFit(Displayed):
     def breast_height(self) -> float:
         return self.spec.breast_height
 
-    def noting(self, *notes: str) -> "StandModelFit":
+    def noting(self, *notes: str) -> StandModelFit:
         return replace(self, notes=(*self.notes, *notes))
 
-    def calibrate(self, measured: Trees) -> "StandModelFit":
+    def calibrate(self, measured: Trees) -> StandModelFit:
         """The fit, localised to the plots that have heights here. Give whole plots: their structure is kept too."""
         frame = with_structure(as_frame(measured))
         every, height = Inputs.of(frame, self.numeric, self.categorical), numbers(frame, "height")

@@ -23,7 +23,7 @@ class Scale:
     high: float
 
     @staticmethod
-    def of(values: Floats, is_log: bool) -> "Scale":
+    def of(values: Floats, is_log: bool) -> Scale:
         plain = np.sort(np.log(values[values > 0]) if is_log else values[np.isfinite(values)])
         if not len(plain) or np.ptp(plain) <= 1e-9 * np.abs(plain).max():
             return Scale(is_log, 0.0, 1.0, 0.0, 0.0)
@@ -50,7 +50,7 @@ class Inputs:
     sites: Grouping  # across visits
 
     @staticmethod
-    def of(frame: pd.DataFrame, numeric: Sequence[str], categorical: Sequence[str]) -> "Inputs":
+    def of(frame: pd.DataFrame, numeric: Sequence[str], categorical: Sequence[str]) -> Inputs:
         """From a table that has the STRUCTURE columns. A covariate that it lacks is all gaps."""
 
         def read(name: str) -> Floats:
@@ -77,7 +77,7 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.dbh)
 
-    def take(self, rows: Ints | Bools | slice) -> "Inputs":
+    def take(self, rows: Ints | Bools | slice) -> Inputs:
         return Inputs(
             self.dbh[rows],
             self.dominant[rows],

@@ -106,7 +106,7 @@ def _width(basis: Basis, stored: schema.StandModel) -> int:
     try:
         with np.errstate(all="ignore"):
             return int(basis.design(Inputs.of(tree, stored.numeric, stored.categorical))[0].shape[1])
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         require(False, "its terms do not agree with its inputs")
         raise
 
