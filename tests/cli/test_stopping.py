@@ -26,7 +26,8 @@ def endless(workers: int):
     with long_run(Path("kept"), None, workers), staged("old.csv", "new.csv"):
         for _ in Runner(3, workers).map(time.sleep, [(0,), (600,), (600,)]):
             print("begun", flush=True)
-            time.sleep(600)
+            while True:  # in short steps: Python acts on a signal that comes as a sleep starts only after the sleep
+                time.sleep(0.01)
 
 main()
 """
