@@ -37,7 +37,7 @@ def test_jobs_have_one_thread_of_linear_algebra():
 
 def test_dask_is_not_imported_without_a_cluster():
     script = (
-        "import sys; from dendrofit.parallel import *\n"
+        "import sys; from dendrofit.parallel import Runner, cluster, streamed\n"
         "with cluster(None): print(*streamed(abs, [(-1,)]), *Runner(1).map(abs, [(-2,)]), 'dask' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["1", "2", "False"]

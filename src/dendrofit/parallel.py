@@ -7,14 +7,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dendrofit import journal
 from dendrofit.errors import ClusterError
 from dendrofit.threads import Job, on_threads, one_thread
-
-if TYPE_CHECKING:
-    from dendrofit.remote import Cluster
+lazy from dendrofit.processes import in_processes
+lazy from dendrofit.remote import Cluster, active, connected
 
 _WORTH_WORKERS = 4.0  # seconds of work ahead; workers take one to start
 _is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
@@ -26,8 +25,6 @@ def cluster(address: str | None) -> AbstractContextManager[None]:
         return nullcontext()
     if find_spec("distributed") is None:
         raise ClusterError('A cluster needs Dask. Install it with: pip install "dask[distributed]>=2027.1"')
-    from dendrofit.remote import connected
-
     return connected(address)
 
 
@@ -69,8 +66,6 @@ class Runner:
             return
         for done, job in enumerate(jobs):
             if self._wants_workers():
-                from dendrofit.processes import in_processes
-
                 yield from in_processes(partial(_as_worker, function), jobs[done:], self._workers)
                 return
             began = time.perf_counter()
@@ -90,8 +85,6 @@ class Runner:
 def _active_cluster() -> Cluster | None:
     if _is_worker.get() or "distributed" not in sys.modules:  # whoever has a client has imported Dask
         return None
-    from dendrofit.remote import active
-
     return active()
 
 

@@ -16,10 +16,10 @@ from typing import Any
 import cloudpickle
 import distributed
 
-import dendrofit
 from dendrofit import progress
 from dendrofit.errors import ClusterError, DendrofitError
 from dendrofit.threads import Job, ahead
+from dendrofit.version import __version__
 
 CONNECT_SECONDS = 10.0
 WORKER_SECONDS = 30.0  # to wait for a first worker, or for one to replace the last
@@ -117,7 +117,7 @@ class Cluster:
                 versions["The scheduler"] = error
         for who, version in versions.items():
             if not isinstance(version, OSError):  # a worker that has just died
-                _require_version(who, version, dendrofit.__version__)
+                _require_version(who, version, __version__)
         self._is_checked = True
 
     def _threads(self) -> int:
@@ -138,7 +138,7 @@ class Cluster:
         with self._reaching(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             parts = [self._packed(position, part) for position, part in enumerate(call)]
-            return self._client.submit(_execute, dendrofit.__version__, *parts, key=(self._name, self._count))
+            return self._client.submit(_execute, __version__, *parts, key=(self._name, self._count))
 
     def _packed(self, position: int, argument: Any) -> Any:
         """As bytes, which Dask neither searches nor rebuilds, and from which each job gets a copy of its own."""
@@ -182,7 +182,7 @@ class Cluster:
 
 
 def _execute(version: str, *parts: bytes) -> bytes:
-    _require_version("A worker", dendrofit.__version__, version)
+    _require_version("A worker", __version__, version)
     function, *arguments = map(pickle.loads, parts)
     return cloudpickle.dumps(function(*arguments))
 

@@ -65,6 +65,6 @@ def test_without_shiny_the_remedy_is_named(monkeypatch):
 
 
 def test_the_command_starts_without_shiny():
-    code = "import sys, dendrofit.cli; sys.exit('shiny' in sys.modules or 'numpy' in sys.modules)"
+    code = "import sys, dendrofit.cli.commands; sys.exit('shiny' in sys.modules or 'numpy' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

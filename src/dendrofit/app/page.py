@@ -5,7 +5,6 @@ from importlib.resources import files
 from htmltools import HTML, Tag, tags
 from shiny import App, Inputs, Outputs, Session, ui
 
-from dendrofit import __version__
 from dendrofit.app.pieces import quiet, step
 from dendrofit.app.running import tab_server, tab_ui
 from dendrofit.app.storage import Storage
@@ -13,6 +12,7 @@ from dendrofit.app.tabs import TABS
 from dendrofit.app.trees import trees_server, trees_ui
 from dendrofit.reporting.rendering import render
 from dendrofit.reporting.style import COLOURS
+from dendrofit.version import __version__
 
 
 def page() -> App:

@@ -10,6 +10,7 @@ import uvicorn
 from dendrofit.app import worker
 from dendrofit.app.guard import Guard
 from dendrofit.errors import DendrofitError
+lazy from dendrofit.app.page import page
 
 HOST = "127.0.0.1"
 
@@ -25,9 +26,7 @@ def serve(port: int, announce: Callable[[str], None]) -> None:
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with listener, suppress(KeyboardInterrupt):
-        worker.prepare()
-        from dendrofit.app.page import page  # slow, so the workers load their libraries meanwhile
-
+        worker.prepare()  # first, so that the workers load their libraries while the page loads its own
         port = listener.getsockname()[1]
         # A browser puts background tabs to sleep, and a missed ping would end their sessions.
         config = uvicorn.Config(

@@ -12,6 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
+lazy from multiprocessing import forkserver
 
 from dendrofit import progress
 from dendrofit.errors import DendrofitError
@@ -25,8 +26,6 @@ _PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "l
 def prepare() -> None:
     """Load the libraries once, ahead of the first run."""
     if sys.platform == "linux":
-        from multiprocessing import forkserver
-
         forkserver.set_forkserver_preload(["dendrofit.app.actions"])
         forkserver.ensure_running()
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dendrofit.cli.stopping import stopping_tidily
 from dendrofit.errors import DendrofitError, WorkerKilledError
 from dendrofit.files import explained
+lazy from dendrofit.cli.commands import app
 
 
 def main() -> None:
@@ -32,8 +33,6 @@ def main() -> None:
 
 
 def _run() -> None:
-    from dendrofit.cli.commands import app
-
     try:
         app(prog_name="dendrofit")
     finally:

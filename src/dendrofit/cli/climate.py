@@ -12,6 +12,8 @@ from dendrofit.cli.groups import grouped, option
 from dendrofit.cli.status import showing_progress
 from dendrofit.climate import URL
 from dendrofit.files import check_outputs, staged
+lazy from dendrofit.inventory import check_format, write
+lazy from dendrofit.workflows.climate import climate_columns
 
 
 @grouped
@@ -31,9 +33,6 @@ def climate(
     reading: options.Reading,
 ) -> None:
     """Add NASA POWER's annual climate. Sends approximate coordinates over the internet, unless --power is given."""
-    from dendrofit.inventory import check_format, write
-    from dendrofit.workflows.climate import climate_columns
-
     check_format(output)
     check_outputs([output], [*reading.inputs(file), *(path.expanduser() for path in power or [])])
     if not power:

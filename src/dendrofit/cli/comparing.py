@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import pandas as pd
 
 import dendrofit as dn
 from dendrofit import progress
@@ -18,12 +19,12 @@ from dendrofit.cli.long_runs import Folder, long_run_into
 from dendrofit.cli.options import listed
 from dendrofit.errors import ModelError
 from dendrofit.files import staged
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from dendrofit.inventory import Inventory
-    from dendrofit.sampling import Design
+lazy from dendrofit.inventory import Inventory, write_table
+lazy from dendrofit.reporting import comparison_report, design_report
+lazy from dendrofit.sampling import Design
+lazy from dendrofit.workflows.comparison import TABLES as COMPARISON_TABLES
+lazy from dendrofit.workflows.designing import TABLES as DESIGN_TABLES
+lazy from dendrofit.workflows.designing import WAYS
 
 _validation = partial(option, panel="Validation")
 
@@ -75,14 +76,11 @@ def compare(
     reading: options.Reading,
 ) -> None:
     """Compare models on held-out plots, each shown the same heights, and say which to use."""
-    from dendrofit.reporting import comparison_report
-    from dendrofit.workflows.comparison import TABLES
-
     check_model_path(save)
     settings = vars(reading) | validation.settings(by_row)
     settings |= {"calibration": [_design(text) for text in listed(calibration)] or None, "level": level, "seed": seed}
     settings |= {"covariates": listed(covariates), "breast_height": breast_height}
-    outputs = [*_paths(output, TABLES), *filter(None, [save])]
+    outputs = [*_paths(output, COMPARISON_TABLES), *filter(None, [save])]
     with long_run_into(output, outputs, reading.inputs(file), address, validation.workers):
         result = dn.compare(options.model_names(model) or None, file, own_stand_heights=own_stand_heights, **settings)
         progress.report("Drawing the report")
@@ -92,7 +90,8 @@ def compare(
             if winner:
                 winner.save(drafts[-1])
     print(result.summary())
-    print(f"Wrote {output / 'report.html'} and {len(TABLES)} tables{f', and the winner to {save}' * bool(save)}.")
+    also = f", and the winner to {save}" if save else ""
+    print(f"Wrote {output / 'report.html'} and {len(COMPARISON_TABLES)} tables{also}.")
 
 
 @grouped
@@ -111,23 +110,18 @@ def design(
     reading: options.Reading,
 ) -> None:
     """Find how many heights to measure in a plot, and of which trees."""
-    from dendrofit.reporting import design_report
-    from dendrofit.workflows.designing import TABLES
-
     settings: dict[str, Any] = vars(reading) | validation.settings() | {"covariates": listed(covariates), "seed": seed}
-    outputs = _paths(output, TABLES)
+    outputs = _paths(output, DESIGN_TABLES)
     with long_run_into(output, outputs, reading.inputs(file), address, validation.workers):
         result = dn.design(file, model, target=target, most=most, breast_height=breast_height, **settings)
         report = design_report(result)
         with staged(*outputs) as drafts:
             _write(report, result.tables(), result.contest.inventory, drafts)
     print(result.summary())
-    print(f"Wrote {output / 'report.html'} and {len(TABLES)} tables.")
+    print(f"Wrote {output / 'report.html'} and {len(DESIGN_TABLES)} tables.")
 
 
 def _design(text: str) -> Design:
-    from dendrofit.workflows.designing import WAYS
-
     way, _, count = text.replace("-", " ", 1).partition(":")
     if text != "none" and not (way in WAYS and count.isdecimal() and len(count) < 6):
         ways = ", ".join(WAYS).replace("t m", "t-m")
@@ -140,8 +134,6 @@ def _paths(folder: Path, tables: Sequence[str]) -> list[Path]:
 
 
 def _write(report: str, tables: Mapping[str, pd.DataFrame], like: Inventory, drafts: Sequence[Path]) -> None:
-    from dendrofit.inventory import write_table
-
     progress.report("Writing")
     drafts[0].write_text(report, encoding="utf-8")
     for table, draft in zip(tables.values(), drafts[1:], strict=False):

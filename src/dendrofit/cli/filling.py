@@ -3,27 +3,32 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import dendrofit as dn
 from dendrofit import progress
 from dendrofit.cli import options
-from dendrofit.cli.cluster import Address, cluster
+from dendrofit.cli.cluster import Address
 from dendrofit.cli.groups import grouped
 from dendrofit.cli.options import listed
 from dendrofit.cli.status import showing_progress
 from dendrofit.cli.totals import Extras
 from dendrofit.errors import ModelError
 from dendrofit.files import check_outputs, staged
-
-if TYPE_CHECKING:
-    from dendrofit.inventory import Inventory
-    from dendrofit.workflows.filled_file import FilledFile
-    from dendrofit.workflows.imputation import Imputation
-    from dendrofit.workflows.streaming import Plan
-    from dendrofit.workflows.summaries import Summaries
+lazy from dendrofit.inventory import Inventory, check_format, write, write_table
+lazy from dendrofit.inventory.loading import BATCH_SIZE, is_large
+lazy from dendrofit.inventory.xlsx_writing import check_sheet_size
+lazy from dendrofit.models.contract import check_draws, check_level
+lazy from dendrofit.parallel import cluster
+lazy from dendrofit.reporting import imputation_report
+lazy from dendrofit.workflows.filled_file import FilledFile
+lazy from dendrofit.workflows.imputation import Imputation
+lazy from dendrofit.workflows.reading import read_trees
+lazy from dendrofit.workflows.streaming import Plan, fill_file
+lazy from dendrofit.workflows.summaries import Summaries, check_request
+lazy from dendrofit.workflows.totals import parsed_totals
 
 
 @grouped
@@ -47,8 +52,6 @@ def impute(
     with showing_progress(), cluster(address):
         job = _Job(file, reading.inputs(file), output, level, report, seed, batch_size, extras, reading)
         if job.is_streamed():
-            from dendrofit.workflows.streaming import Plan
-
             said = job.stream(Plan.to_impute(model, level, validate=True, **settings))
         else:
             said = job.run(lambda trees: dn.impute(trees, model, level=level, **settings))
@@ -74,8 +77,6 @@ def predict(
         fitted = dn.load(model)
         job = _Job(file, [*reading.inputs(file), model], output, level, report, seed, batch_size, extras, reading)
         if job.is_streamed():
-            from dendrofit.workflows.streaming import Plan
-
             said = job.stream(Plan.to_predict(fitted, level))
         else:
             said = job.run(lambda trees: dn.predict(fitted, trees, level=level), fitted.response)
@@ -97,8 +98,6 @@ class _Job:
     reading: options.Reading
 
     def is_streamed(self) -> bool:
-        from dendrofit.inventory.loading import is_large
-
         paths = self._checked_paths()
         has_further_tables = bool(paths.keys() - {"trees", "report"})
         if self.batch_size is None:
@@ -108,8 +107,6 @@ class _Job:
         return True
 
     def run(self, fill: Callable[[Inventory], Imputation], response: str = "height") -> list[str]:
-        from dendrofit.inventory import write, write_table
-
         totals, stand, count = self.extras.totals(), self.extras.stand, self.extras.imputations
         paths = self._checked_paths()
         is_summarised = "plots" in paths or "stands" in paths
@@ -129,9 +126,6 @@ class _Job:
         return [result.summary(), *notes, _wrote(paths)]
 
     def stream(self, plan: Plan) -> list[str]:
-        from dendrofit.inventory.loading import BATCH_SIZE
-        from dendrofit.workflows.streaming import fill_file
-
         paths = self._checked_paths()
         with staged(*paths.values()) as (table, *report):
             result = fill_file(plan, self.file, table, self.batch_size or BATCH_SIZE, vars(self.reading))
@@ -140,14 +134,10 @@ class _Job:
         return [result.summary(), _wrote(paths)]
 
     def _draw(self, draft: Path, result: Imputation | FilledFile, summaries: Summaries | None = None) -> None:
-        from dendrofit.reporting import imputation_report
-
         progress.report("Drawing the report")
         draft.write_text(imputation_report(result, summaries, self.seed), encoding="utf-8")
 
     def _checked_paths(self) -> dict[str, Path]:
-        from dendrofit.inventory import check_format
-
         ending = self.inputs[0].suffix.lower()
         ending = ending if ending in (".xlsx", ".parquet", ".tsv") else ".csv"
         file = self.file.resolve() if self.file.name in ("", "..") else self.file
@@ -162,12 +152,6 @@ class _Job:
         return paths
 
     def _checked_trees(self, response: str, is_summarised: bool, output: Path) -> Inventory:
-        from dendrofit.inventory.xlsx_writing import check_sheet_size
-        from dendrofit.models.contract import check_draws, check_level
-        from dendrofit.workflows.reading import read_trees
-        from dendrofit.workflows.summaries import check_request
-        from dendrofit.workflows.totals import parsed_totals
-
         check_level(self.level)
         parsed_totals(self.extras.totals())
         trees = read_trees(self.file, vars(self.reading))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -17,10 +17,9 @@ from dendrofit.cli.status import showing_progress
 from dendrofit.cli.structure import SearchOptions, Structure
 from dendrofit.errors import DataError, ModelError, OutputError
 from dendrofit.files import check_outputs, staged
-
-if TYPE_CHECKING:
-    from dendrofit.inventory import Inventory
-    from dendrofit.models.contract import Fit
+lazy from dendrofit.inventory import Inventory, check_format, write_table
+lazy from dendrofit.models.contract import Fit
+lazy from dendrofit.models.defaults import usual_network
 
 Saved = Annotated[Path | None, typer.Option("--output", "-o", help="Where to save the model: .json.")]
 
@@ -40,8 +39,6 @@ def fit(
     reading: options.Reading,
 ) -> None:
     """Fit a model, print its summary, and save it for `predict`."""
-    from dendrofit.inventory import check_format
-
     _check_together(model, covariates, structure, searching, network)
     check_model_path(output)
     if searching.table:
@@ -73,7 +70,7 @@ def fit(
 class _Made(NamedTuple):
     """A fit, what to print around its summary, and how to write the table or figure that was asked for."""
 
-    fit: Fit
+    fit: "Fit"  # noqa: UP037 (a class reads its annotations at once, and this one would load NumPy)
     before: str = ""
     after: str = ""
     write_extra: Callable[[Path], object] | None = None
@@ -95,8 +92,6 @@ def _fitted(
 def _searched(
     trees: Inventory, models: str, breast_height: float, structure: Structure, searching: SearchOptions
 ) -> _Made:
-    from dendrofit.inventory import write_table
-
     choices: dict[str, Any] = {"variances": structure.variances(), "correlations": structure.correlations()}
     choices |= {"levels": listed(searching.levels) or None, "criterion": searching.criterion}
     found = dn.search(
@@ -109,8 +104,6 @@ def _searched(
 def _trained(
     trees: Inventory, covariates: list[str], breast_height: float, seed: int, network: NetworkOptions
 ) -> _Made:
-    from dendrofit.models.defaults import usual_network
-
     fit = dn.fit(trees, network.applied_to(usual_network(trees, covariates, breast_height)), seed=seed)
     ratios = f"Error ratio without each input:\n{dn.sensitivity(fit, trees).round(3).to_string()}"
     draw = partial(dn.plot_history(fit).savefig, dpi=200) if network.history else None

@@ -7,10 +7,11 @@ from typing import Annotated
 
 import typer
 
-from dendrofit.cli.cluster import cluster
 from dendrofit.cli.status import say, showing_progress
 from dendrofit.errors import ModelError
 from dendrofit.files import check_outputs, output_folder
+lazy from dendrofit.journal import resuming
+lazy from dendrofit.parallel import cluster
 
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the report and tables.", metavar="DIR")]
 
@@ -38,8 +39,6 @@ def long_run_into(
 
 @contextmanager
 def _resuming(folder: Path) -> Iterator[None]:
-    from dendrofit.journal import resuming
-
     journal = None
     try:
         with resuming(folder) as journal:

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from dendrofit.cli.groups import option
 from dendrofit.cli.options import listed
 from dendrofit.errors import ModelError
-
-if TYPE_CHECKING:
-    from dendrofit.models.network import Network
+lazy from dendrofit.models.network import Network
 
 _option = partial(option, panel="With --model network")
 

@@ -9,6 +9,7 @@ import typer
 
 from dendrofit.cli.groups import option
 from dendrofit.errors import ModelError
+lazy from dendrofit.inventory.loading import inputs_of
 
 File = Annotated[
     Path, typer.Argument(help="The trees: CSV, a workbook, Parquet, or a folder of CSV or Parquet.", metavar="FILE")
@@ -69,8 +70,6 @@ class Reading:
 
     def inputs(self, file: Path) -> list[Path]:
         """Every file and folder that will be read, none of which an output may change."""
-        from dendrofit.inventory.loading import inputs_of
-
         return inputs_of(file, self.join, self.pith_offsets)
 
 

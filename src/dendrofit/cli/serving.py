@@ -1,11 +1,14 @@
 """The command that opens the local web page."""
 
+import threading
 from importlib.util import find_spec
 from typing import Annotated
+lazy import webbrowser
 
 import typer
 
 from dendrofit.errors import DendrofitError
+lazy from dendrofit.app.serving import serve
 
 
 def app(
@@ -15,10 +18,6 @@ def app(
     """Open a page that does all this without commands. It runs on this computer and sends nothing anywhere."""
     if find_spec("shiny") is None:
         raise DendrofitError('The page needs Shiny. Install it with: pip install "shiny>=1.8"')
-    import threading
-    import webbrowser
-
-    from dendrofit.app.serving import serve
 
     def announce(address: str) -> None:
         print(f"The page is at {address} (press Ctrl+C here to stop it).", flush=True)

@@ -10,6 +10,8 @@ from dendrofit.cli import options
 from dendrofit.cli.groups import grouped
 from dendrofit.cli.status import showing_progress
 from dendrofit.files import check_outputs, staged
+lazy from dendrofit.inventory import check_format, write
+lazy from dendrofit.workflows.stand import stand_columns
 
 
 @grouped
@@ -20,9 +22,6 @@ def stand(
     reading: options.Reading,
 ) -> None:
     """Add each plot's stand variables, such as basal area and dominant height, to its trees."""
-    from dendrofit.inventory import check_format, write
-    from dendrofit.workflows.stand import stand_columns
-
     check_format(output)
     check_outputs([output], reading.inputs(file))
     with showing_progress(), staged(output) as (draft,):

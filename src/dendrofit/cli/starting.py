@@ -8,12 +8,12 @@ import typer
 import dendrofit as dn
 from dendrofit.errors import OutputError
 from dendrofit.files import staged
+lazy from dendrofit.equations.listing import listing
+lazy from dendrofit.inventory import check_format, write_table
 
 
 def equations() -> None:
     """List the named equations, with their formulas and sources."""
-    from dendrofit.equations.listing import listing
-
     print(listing())
 
 
@@ -21,8 +21,6 @@ def example(
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to write it.")] = Path("trees.csv"),
 ) -> None:
     """Write a simulated inventory to try the other commands on."""
-    from dendrofit.inventory import check_format, write_table
-
     check_format(output)
     trees = dn.example()
     with staged(output) as (draft,):

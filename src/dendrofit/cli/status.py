@@ -5,6 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+lazy from rich.console import Console
+lazy from rich.text import Text
+
 from dendrofit import progress
 
 _QUIET_SECONDS = 3.0
@@ -19,9 +22,6 @@ def say(text: str) -> None:
 def showing_progress() -> Iterator[None]:
     """A spinner in a terminal; in a log, a line for compilation and otherwise one every few seconds."""
     if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.text import Text
-
         with Console(stderr=True).status("Starting") as status, progress.listening(lambda x: status.update(Text(x))):
             yield
         return

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+lazy from multiprocessing import active_children
 
 from dendrofit.cli.status import say
 
@@ -56,8 +57,6 @@ def stopping_tidily() -> Iterator[None]:
 
 
 def _end_workers() -> None:
-    from multiprocessing import active_children
-
     for worker in active_children():
         worker.terminate()
 

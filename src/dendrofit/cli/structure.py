@@ -3,16 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from dendrofit.cli.cluster import Address
 from dendrofit.cli.groups import option
 from dendrofit.cli.options import assignments, listed
 from dendrofit.errors import ModelError
-
-if TYPE_CHECKING:
-    from dendrofit.models.contract import Model
-    from dendrofit.models.parts import Correlation, Random, Variance
+lazy from dendrofit.models.contract import Model
+lazy from dendrofit.models.correction import CorrectionFactor
+lazy from dendrofit.models.curve import Curve
+lazy from dendrofit.models.defaults import MixedByPlot
+lazy from dendrofit.models.parts import CORRELATIONS, VARIANCES, Correlation, Random, Variance
 
 _part_of = partial(option, panel="A curve's structure (chosen for you unless given)")
 _of_search = partial(option, panel="Search")
@@ -40,20 +41,12 @@ class Structure:
     ] = False
 
     def variances(self) -> list[Variance | None]:
-        from dendrofit.models.parts import VARIANCES
-
         return [_part(each, VARIANCES, "--variance", 1) for each in listed(self.variance) or ["none"]]
 
     def correlations(self) -> list[Correlation | None]:
-        from dendrofit.models.parts import CORRELATIONS
-
         return [_part(each, CORRELATIONS, "--correlation", 2) for each in listed(self.correlation) or ["none"]]
 
     def specification(self, equation: str, covariates: Sequence[str], breast_height: float) -> Model:
-        from dendrofit.models.correction import CorrectionFactor
-        from dendrofit.models.curve import Curve
-        from dendrofit.models.defaults import MixedByPlot
-
         if equation == "stand":
             raise ModelError("The stand model takes no curve's options. Name an equation with --model.")
         (variance, *others), (correlation, *further) = self.variances(), self.correlations()
@@ -72,8 +65,6 @@ class Structure:
         return CorrectionFactor(curve) if self.correction_factor else curve
 
     def _levels(self) -> list[Random]:
-        from dendrofit.models.parts import Random
-
         given = sorted((x.partition(":") for x in self.random or () if x != "none"), key=lambda x: x[2].count("/"))
         return [
             Random(

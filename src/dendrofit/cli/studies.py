@@ -10,6 +10,8 @@ from dendrofit.cli.cluster import Address
 from dendrofit.cli.groups import grouped, option
 from dendrofit.cli.long_runs import Folder, long_run_into
 from dendrofit.errors import ModelError
+lazy from dendrofit.reporting.study import write_study
+lazy from dendrofit.studies import STUDIES
 
 _NAMES = "two-layer-search, calibration, deep-grid, diameter-growth or climate-networks"
 _ALWAYS_WRITTEN = ("report.html", "outcome.csv", "data.csv")  # the others are known, and checked, only at the end
@@ -34,9 +36,6 @@ def study(
     reading: options.Reading,
 ) -> None:
     """Carry out a published study's whole protocol on your trees, with its tables and figures."""
-    from dendrofit.reporting.study import write_study
-    from dendrofit.studies import STUDIES
-
     if name not in STUDIES:
         raise ModelError(f"There is no study {name!r}. Choose {_NAMES}.")
     own = {"group": group, "plot_means": plot_means, "covariates": options.listed(covariates), "batch_size": batch_size}

@@ -5,9 +5,9 @@ import time
 
 import httpx
 
-import dendrofit
 from dendrofit import progress
 from dendrofit.errors import ServiceError
+from dendrofit.version import __version__
 
 TIMEOUT = 60.0  # seconds
 WAITS = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # seconds before each further attempt
@@ -21,7 +21,7 @@ class Service:
             self.url = httpx.URL(url)
             if self.url.scheme not in ("http", "https") or not self.url.host:
                 raise ValueError("it must begin with https:// and a host")
-            agent = {"User-Agent": f"dendrofit/{dendrofit.__version__}"}
+            agent = {"User-Agent": f"dendrofit/{__version__}"}
             # A proxy cannot reach this computer's own servers.
             self._client = httpx.Client(timeout=TIMEOUT, headers=agent, trust_env=not _is_loopback(self.url.host))
         except (httpx.InvalidURL, ValueError, ImportError, OSError) as error:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from joblib import cpu_count
 
 from dendrofit import progress
 from dendrofit.arrays import Floats
@@ -101,8 +102,6 @@ def _usual_workers(plan: Plan) -> int | None:
     most = min(len(plan.folds), max(_MOST_ROWS_IN_WORKERS // len(plan.frame), 1))
     if most == len(plan.folds) and len(plan.designs) * plan.scored.sum() < _SURELY_LONG:
         return None
-    from joblib import cpu_count
-
     return min(cpu_count(), most)
 
 

@@ -13,6 +13,10 @@ from dendrofit.inventory.columns import Columns
 from dendrofit.inventory.folders import files_in, read_folder
 from dendrofit.inventory.pith import offsets_table
 from dendrofit.inventory.source import Source, stacked
+lazy from dendrofit.inventory.delimited import read_delimited
+lazy from dendrofit.inventory.parquet import common_types, count_rows, read_parquet
+lazy from dendrofit.inventory.rings import read_rings
+lazy from dendrofit.inventory.workbook import read_workbook
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 RING_WIDTHS = ".rwl"
@@ -63,8 +67,6 @@ def is_large(file: str | PathLike[str]) -> bool:
 
 def _count_rows(path: Path) -> int:
     if path.suffix.lower() in PARQUET:
-        from dendrofit.inventory.parquet import count_rows
-
         return count_rows(path)
     return path.read_bytes().count(b"\n") - 1 if path.is_file() else 0
 
@@ -75,22 +77,14 @@ def _batches(path: Path, options: Columns, batch_size: int) -> Iterator[Source]:
     files = files_of(path)
     ending = files[0].suffix.lower()
     if ending in WORKBOOKS:
-        from dendrofit.inventory.workbook import read_workbook
-
         return iter([read_workbook(path, options)])
     if ending == RING_WIDTHS:
-        from dendrofit.inventory.rings import read_rings
-
         return iter([read_rings(path, options, _load_offsets(options))])
     notes: list[str] = []
     if ending in PARQUET:
-        from dendrofit.inventory.parquet import common_types, read_parquet
-
         types = common_types(files, notes) if len(files) > 1 else None
         read = partial(read_parquet, batch_size=batch_size, types=types)
     else:
-        from dendrofit.inventory.delimited import read_delimited
-
         read = partial(read_delimited, options=options, batch_size=batch_size)
     return read_folder(path, files, read, notes) if path.is_dir() else read(path)
 

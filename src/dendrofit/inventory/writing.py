@@ -15,6 +15,7 @@ from dendrofit.inventory.inventory import Inventory
 from dendrofit.inventory.names import distinct, unused
 from dendrofit.inventory.source import Dialect
 from dendrofit.inventory.xlsx_writing import write_xlsx
+lazy from dendrofit.inventory.parquet import write_parquet
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -67,8 +68,6 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str], like: Inventory 
 def _save(frames: Iterable[pd.DataFrame], path: Path, dialect: Dialect, types: Mapping[str, Any]) -> None:
     ending, frames = check_format(path), map(_with_plain_columns, frames)
     if ending == ".parquet":
-        from dendrofit.inventory.parquet import write_parquet
-
         write_parquet(frames, path, types)
     elif ending == ".xlsx":
         write_xlsx(pd.concat(frames), path)

@@ -17,6 +17,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import xlsxwriter
+lazy from xlsxwriter.utility import xl_col_to_name
 
 from dendrofit import progress
 from dendrofit.errors import OutputError
@@ -60,8 +62,6 @@ def _bounded(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _without_rows(frame: pd.DataFrame) -> zipfile.ZipFile:
-    import xlsxwriter
-
     with xlsxwriter.Workbook(file := BytesIO(), {"in_memory": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
@@ -74,8 +74,6 @@ def _without_rows(frame: pd.DataFrame) -> zipfile.ZipFile:
 
 
 def _sheet(empty: bytes, frame: pd.DataFrame) -> Iterator[bytes]:
-    from xlsxwriter.utility import xl_col_to_name
-
     letters = [xl_col_to_name(number) for number in range(frame.shape[1])]
     before, after = re.split(rb"<sheetData>.*</sheetData>", empty)
     extent = f'<dimension ref="A1:{"".join(letters[-1:]) or "A"}{len(frame) + 1}"/>'

@@ -7,6 +7,7 @@ ignores how log|V| depends on the point of linearisation, and so can drift for e
 from contextlib import suppress
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from dendrofit.arrays import Floats
 from dendrofit.mixed.alternation import TOLERANCE, Outcome
@@ -27,8 +28,6 @@ _PROBE = 1e-5  # of a standard error, for the differences that give second deriv
 
 def laplace(problem: Problem, point: Point, dispersion: Dispersion) -> Outcome:
     """Rounds of BFGS, each in coordinates made afresh, because scales change a thousandfold along a ridge."""
-    from scipy.optimize import minimize
-
     previous, iterations, ease = np.inf, 0, problem.leeway
     for _ in range(_ROUNDS):
         problem.residuals.follow(point.fitted)

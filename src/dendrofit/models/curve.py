@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
 from numbers import Real
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -19,9 +18,7 @@ from dendrofit.models.form import Form
 from dendrofit.models.parts import Correlation, Factor, Random, Variance
 from dendrofit.models.terms import learn_terms
 from dendrofit.threads import one_thread
-
-if TYPE_CHECKING:
-    from dendrofit.models.curve_fit import CurveFit
+lazy from dendrofit.models.curve_fit import CurveFit
 
 
 @dataclass(frozen=True)
@@ -90,8 +87,6 @@ class Curve:
     @one_thread()
     def fit(self, trees: Trees, seed: int = 0) -> CurveFit:
         """Fit to every complete row, by maximum likelihood, or raise FitError. A curve has no use for the `seed`."""
-        from dendrofit.models.curve_fit import CurveFit
-
         training = self.prepare(as_frame(trees))
         return CurveFit.of(self, training, *estimation.solve(training, self.entry, self.start))
 

@@ -28,6 +28,7 @@ from dendrofit.models.form import Form, Rows
 from dendrofit.models.plausible import behaves_like_trees
 from dendrofit.models.prediction import Predictor
 from dendrofit.models.summary import summary
+lazy from dendrofit.models.model_file import save
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -283,8 +284,6 @@ class CurveFit(Displayed):
 
     def save(self, path: Location) -> None:
         """Write the model as JSON, which `dendrofit.load` reads. It holds no trees."""
-        from dendrofit.models.model_file import save
-
         save(self, path)
 
     def summary(self) -> str:

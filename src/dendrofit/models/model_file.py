@@ -5,7 +5,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-import dendrofit
 from dendrofit.errors import ModelError
 from dendrofit.files import Location, staged
 from dendrofit.models import schema, stored_curve, stored_network
@@ -19,13 +18,14 @@ from dendrofit.models.stand_model import StandModelFit
 from dendrofit.models.stand_model import stored as stored_stand_model
 from dendrofit.models.stored_curve import array, by_plot, listed, require
 from dendrofit.models.wrapping import Wrapping
+from dendrofit.version import __version__
 
 LARGEST = 200 * 2**20  # bytes
 
 
 def save(fit: Fit, path: Location) -> None:
     model = _store(fit)
-    file = schema.File(format=schema.FORMAT, version=schema.VERSION, written_by=dendrofit.__version__, model=model)
+    file = schema.File(format=schema.FORMAT, version=schema.VERSION, written_by=__version__, model=model)
     text = msgspec.json.encode(file, enc_hook=np.generic.item)  # a setting may have come from an array
     if len(text) >= LARGEST:
         raise ModelError(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,7 @@ from dendrofit.models.plot_errors import PlotErrors
 from dendrofit.networks import Architecture, Settings, Trained, train
 from dendrofit.parallel import Runner
 from dendrofit.threads import one_thread
-
-if TYPE_CHECKING:
-    from dendrofit.models.network_fit import NetworkFit
+lazy from dendrofit.models.network_fit import Member, NetworkFit
 
 MOST_RESTARTS = 100
 STRUCTURE = ("inputs", "hidden", "activation", "response", "breast_height")  # the other fields are settings
@@ -78,8 +76,6 @@ class Network(Settings, MeanModel):
     @one_thread()
     def fit(self, trees: Trees, seed: int = 0) -> NetworkFit:
         """Train on every row that has the response and its essential input. The same seed gives the same network."""
-        from dendrofit.models.network_fit import Member, NetworkFit
-
         examples, rng = Examples.of(self, trees), seeded(seed)
         frame, observed = examples.frame, examples.observed
         plots = ranked(frame, ["plot"])

@@ -10,6 +10,7 @@ from dendrofit.files import Location
 from dendrofit.models.mean_fit import MeanFit
 from dendrofit.models.network import Network
 from dendrofit.networks import Architecture, Trained
+lazy from dendrofit.models.model_file import save
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +74,6 @@ class NetworkFit(MeanFit):
 
     def save(self, path: Location) -> None:
         """Write the model as JSON, which `dendrofit.load` reads. It holds no trees."""
-        from dendrofit.models.model_file import save
-
         save(self, path)
 
     def summary(self) -> str:

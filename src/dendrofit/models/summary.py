@@ -1,13 +1,11 @@
 """A fitted curve in print, laid out as biometricians know it from R."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-if TYPE_CHECKING:
-    from dendrofit.models.curve_fit import CurveFit
+lazy from dendrofit.models.curve_fit import CurveFit
 
 PUBLISHED = "published"  # the method of a curve that was fitted to no trees here
 

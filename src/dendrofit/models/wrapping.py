@@ -10,6 +10,7 @@ from dendrofit.arrays import Floats
 from dendrofit.display import Displayed
 from dendrofit.files import Location
 from dendrofit.models.contract import Fit
+lazy from dendrofit.models.model_file import save
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,8 +33,6 @@ class Wrapping(Displayed):
         return replace(self, inner=self.inner.noting(*notes))
 
     def save(self, path: Location) -> None:
-        from dendrofit.models.model_file import save
-
         save(self, path)
 
     def __repr__(self) -> str:

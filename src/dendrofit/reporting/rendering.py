@@ -4,8 +4,8 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dendrofit import __version__
 from dendrofit.reporting.style import COLOURS
+from dendrofit.version import __version__
 
 
 def render(template: str, **content: object) -> str:

@@ -1,6 +1,5 @@
 """From any fit that can be exported to its calculation."""
 
-import dendrofit
 from dendrofit.equations.expression import Expression, call, times
 from dendrofit.errors import ModelError
 from dendrofit.inventory.stand import PER_PLOT
@@ -15,6 +14,7 @@ from dendrofit.models.network_fit import NetworkFit
 from dendrofit.models.stand import STAND_VARIABLES, StandHeightsFit
 from dendrofit.models.stand_model import StandModelFit
 from dendrofit.models.wrapping import Wrapping
+from dendrofit.version import __version__
 
 _MEANINGS = {
     "dbh": "diameter at breast height, in cm",
@@ -59,7 +59,7 @@ def description(fit: Fit, steps: Calculation, places: dict[str, str] | None = No
         return meanings.get(column, f"column {column!r}")
 
     lines = [
-        f"Exported by dendrofit {dendrofit.__version__}.",
+        f"Exported by dendrofit {__version__}.",
         "",
         f"Predicts {meaning(fit.response)}.",
         *steps.notes,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,9 +24,8 @@ from dendrofit.models.stand_model.basis import Applied, Basis
 from dendrofit.models.stand_model.deviations import GROUPING, SHAPE, Layout
 from dendrofit.models.stand_model.inputs import STRUCTURE, Inputs
 from dendrofit.threads import one_thread, threaded
-
-if TYPE_CHECKING:
-    from dendrofit.models.stand_model.specification import StandModel
+lazy from dendrofit.models.model_file import save
+lazy from dendrofit.models.stand_model.specification import StandModel
 
 _BLOCK_ROWS = 20_000
 
@@ -228,8 +227,6 @@ class StandModelFit(Displayed):
 
     def save(self, path: Location) -> None:
         """Write the model as JSON, which `dendrofit.load` reads. It holds no trees."""
-        from dendrofit.models.model_file import save
-
         save(self, path)
 
     def summary(self) -> str:
