@@ -4,10 +4,11 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found
@@ -47,6 +48,22 @@ def ahead[Item](items: Iterable[Item], most: int) -> Iterator[Item]:
             yield drawn.popleft()
     while drawn:
         yield drawn.popleft()
+
+
+def prefetched[Item](items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each made on another thread while the one before it is in use."""
+    pool, context = ThreadPoolExecutor(1), copy_context()
+
+    def fetch() -> Future[list[Item]]:
+        return pool.submit(context.run, lambda: list(islice(items, 1)))
+
+    try:
+        coming = fetch()
+        while found := coming.result():
+            coming = fetch()
+            yield from found
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def on_threads[Result](

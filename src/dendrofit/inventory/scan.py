@@ -26,9 +26,10 @@ from dendrofit.inventory.loading import files_of, load_batches
 from dendrofit.inventory.names import role_of, words
 from dendrofit.inventory.notes import Counted
 from dendrofit.inventory.roles import assign_roles, is_ring_width
-from dendrofit.inventory.shelf import Shelf
+from dendrofit.inventory.shelf import Packed, Shelf, packed
 from dendrofit.inventory.source import Source, stacked
 from dendrofit.inventory.status import status_columns
+from dendrofit.threads import on_threads, prefetched, threaded
 
 CELL, ROW = "cell", "row"  # On a shelf, the file's own columns go by their positions.
 
@@ -80,15 +81,19 @@ class Scan:
 
     def gathered(self, chosen: Bools) -> pa.Table:
         """Every tree of the `chosen` cells."""
-        batches = map(self.shelf.get, range(len(self.last_rows)))
+        batches = threaded(self.shelf.get, range(len(self.last_rows)))
         rows = pa.concat_tables(batch.filter(chosen[batch[CELL].to_numpy()]) for batch in batches)
         return rows.combine_chunks()
 
     def sort(self, partitions: Ints, onto: Shelf) -> None:
         """Move the trees to another shelf, each under the partition of its cell."""
-        for number in progress.track("Sorting by plot", range(len(self.last_rows))):
+
+        def repacked(number: int) -> Packed:
             rows = self.shelf.get(number)
-            onto.put(rows, partitions[rows[CELL].to_numpy()])
+            return packed(rows, partitions[rows[CELL].to_numpy()])
+
+        for rows in on_threads(repacked, zip(progress.track("Sorting by plot", range(len(self.last_rows))))):
+            onto.put(rows)
         self.shelf.close()
 
     def beside(self, results: Shelf) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
@@ -131,10 +136,10 @@ def scan(request: Request, shelf: Shelf) -> Scan:
             seen |= dict.fromkeys(Cells(rows.table[name].drop_duplicates()).labels().dropna())
         own = to_arrow(rows.table[shelved], types).columns
         table = pa.table([*own, census.count(rows), rows.row_numbers], [*map(str, range(len(own))), CELL, ROW])
-        shelf.put(table, np.searchsorted(last_rows, rows.row_numbers))
+        shelf.put(packed(table, np.searchsorted(last_rows, rows.row_numbers)))
         waiting.clear()
 
-    for batch in chain([first], batches):
+    for batch in chain([first], prefetched(batches)):
         traits = {name: seen | traits_of(batch.table[name]) for name, seen in traits.items()}
         last_rows.append(batch.row_numbers[-1])
         waiting.append(replace(batch, table=batch.table[used]))

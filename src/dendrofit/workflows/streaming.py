@@ -28,7 +28,7 @@ from dendrofit.inventory.notes import Counted, added_up
 from dendrofit.inventory.partitions import Units
 from dendrofit.inventory.reading import find_roles, given_options, interpret
 from dendrofit.inventory.scan import CELL, ROW, Request, Scan, scan
-from dendrofit.inventory.shelf import Shelf
+from dendrofit.inventory.shelf import Shelf, packed
 from dendrofit.inventory.source import Source
 from dendrofit.inventory.status import judge_values
 from dendrofit.inventory.table import grouping, plot_codes
@@ -110,7 +110,7 @@ def fill_file(plan: Plan, trees: Location, draft: Path, batch_size: int, reading
         count = int(partitions.max()) + 1
         is_done = count == 1 and len(sampled) == whole.trees.sum()  # as with one huge plot
         for part in [_Part.of(sample, sampled)] if is_done else _filled_parts(job, whole, by_partition, count):
-            results.put(part.rows, whole.last_rows.searchsorted(part.rows[ROW].to_numpy()))
+            results.put(packed(part.rows, whole.last_rows.searchsorted(part.rows[ROW].to_numpy())))
             counts.update(part.counts)
             notes += part.notes
         by_partition.close()
