@@ -176,6 +176,18 @@ def test_imputations_spread_as_the_errors_say(result, monkeypatch):
     assert beyond_sampling == pytest.approx(drawn.mean().var(), rel=0.25)
 
 
+@pytest.mark.parametrize(("room", "batches"), [(100, [40, 10]), (30, [30, 20])])
+def test_many_trees_are_not_predicted_again_for_every_few_draws(room, batches, monkeypatch):
+    trees, asked = dn.example(plots=8), []
+    fit, simulate = dn.Curve("naslund").fit(trees), dn.CurveFit.simulate
+    monkeypatch.setattr(drawing, "_CELLS", len(trees))
+    monkeypatch.setattr(drawing, "MOST_DRAWN", room * len(trees))
+    monkeypatch.setattr(dn.CurveFit, "simulate", lambda *given: asked.append(given[2]) or simulate(*given))
+
+    assert len(list(drawing.joint_draws(fit, trees, 50, seed=0))) == 50
+    assert asked == batches
+
+
 def test_intervals_cover_plots_and_stands():
     forest = dn.example(0, plots=10_000, truth=True)
     true_mean, plots_held, stands_held = volumes(forest, forest["true_height"]).mean(), [], []

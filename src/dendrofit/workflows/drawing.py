@@ -8,11 +8,12 @@ import pandas as pd
 from dendrofit.arrays import Floats, Ints
 from dendrofit.checks import require_count
 from dendrofit.inventory.table import content_order, numbers, ranked
-from dendrofit.models.contract import Fit, any_of, check_draws
+from dendrofit.models.contract import MOST_DRAWN, Fit, any_of, check_draws
 from dendrofit.workflows.bounds import within_reach
 from dendrofit.workflows.screening import Screened
 
-_CELLS = 10_000_000  # values in one batch, which bounds the memory
+FEWEST_DRAWS = 40  # They leave a standard error rough (11%), which an interval's degrees of freedom allow for.
+_CELLS = 10_000_000  # values in one batch, unless the fewest draws need more
 
 
 def exact_values(screened: Screened) -> Floats:
@@ -39,7 +40,8 @@ def joint_draws(calibrated: Fit, trees: pd.DataFrame, count: int, seed: int) -> 
     """A value for every tree, `count` times, within the bounds of `bounded_predictions`."""
     trees, tallest = within_reach(calibrated, trees)
     # Batches of plots would each draw their own parameters, whose error all plots share.
-    size = max(1, _CELLS // len(trees))
+    # But each batch of draws predicts every tree again, so their number must not grow with the trees.
+    size = max(1, min(max(_CELLS // len(trees), FEWEST_DRAWS), MOST_DRAWN // len(trees)))
     starts = range(0, count, size)
     for start, own_seed in zip(starts, np.random.SeedSequence(seed).generate_state(len(starts)), strict=True):
         for draw in calibrated.simulate(trees, min(size, count - start), int(own_seed)).to_numpy().T:

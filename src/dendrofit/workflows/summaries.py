@@ -18,7 +18,7 @@ from dendrofit.inventory.status import DEAD
 from dendrofit.inventory.table import Grouping, numbers
 from dendrofit.models.by_plot import plot_sums
 from dendrofit.models.contract import Fit, joined_notes
-from dendrofit.workflows.drawing import drawing_order, exact_values, joint_draws
+from dendrofit.workflows.drawing import FEWEST_DRAWS, drawing_order, exact_values, joint_draws
 from dendrofit.workflows.estimator import Estimator, Tally
 from dendrofit.workflows.screening import Screened
 from dendrofit.workflows.strata import Strata, in_label_order, strata
@@ -26,8 +26,7 @@ from dendrofit.workflows.totals import totals_for
 
 HEIGHTS = ("mean_height", "lorey_height", "dominant_height")
 ONE_PLOT = "one plot cannot give a sampling error"
-# Few draws make a standard error rough (11% at 40), which the interval's degrees of freedom allow for.
-_FEWEST_DRAWS, _MOST_DRAWS, _USUAL_CELLS = 40, 1000, 2_000_000
+_MOST_DRAWS, _USUAL_CELLS = 1000, 2_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,7 +92,7 @@ def summarise(
     estimators |= {name: Estimator(tally, "height", own, is_mean=True) for name, own in means.items()}
     estimators |= {f"{name}_per_{per}": Estimator(tally, x, stems, is_mean=False) for name, x in expressions.items()}
 
-    draws = draws or int(np.clip(_USUAL_CELLS // max(len(tally.drawn), 1), _FEWEST_DRAWS, _MOST_DRAWS))
+    draws = draws or int(np.clip(_USUAL_CELLS // max(len(tally.drawn), 1), FEWEST_DRAWS, _MOST_DRAWS))
     if uncertain := [estimator for estimator in estimators.values() if estimator.needs_draws]:
         for heights in joint_draws(calibrated, screened.trees.iloc[rows[tally.drawn]], draws, seed):
             for estimator in uncertain:
