@@ -67,7 +67,8 @@ def cancel(case, user):
 
 
 def totals(case):
-    return partial(dn.impute(case.file, validate=False).summaries, {"volume": VOLUME})
+    """With the stand model at every size. The default adds networks to some inputs, which would pass for growth."""
+    return partial(dn.impute(case.file, "stand", validate=False).summaries, {"volume": VOLUME})
 
 
 def writing(ending):
